@@ -1,0 +1,3 @@
+from lihe_app.cli import main
+
+main()

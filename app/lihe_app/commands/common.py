@@ -1,0 +1,61 @@
+"""Options and output that the commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from pydantic import ValidationError
+from rich import progress as bars
+from rich.console import Console
+
+from lihe.errors import LiheError, explain
+from lihe.progress import Progress
+from lihe.settings import Settings
+
+# Markup is off so that an expression or a file name with brackets is printed as it is.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+WorkspaceOption = Annotated[
+    Path | None, typer.Option("--workspace", help="The workspace folder. Else LIHE_WORKSPACE, else your data folder.")
+]
+DatasetOption = Annotated[str | None, typer.Option("--dataset", help="Use only this data set.")]
+CheckpointOption = Annotated[
+    str | None,
+    typer.Option("--checkpoint", help='A checkpoint\'s name or file, "starter" or "untrained". Else the active one.'),
+]
+
+
+def settings_from(**options: Any) -> Settings:
+    """The options that were given, over the environment and the defaults."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        raise LiheError(f"A setting is wrong. {explain(error)}") from error
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Progress on standard error: a bar for each stage on a terminal, a line for each tenth in a log."""
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    stages: dict[str, bars.TaskID] = {}
+    tenths: dict[str, int] = {}
+    with bars.Progress(*columns, console=err, disable=not err.is_terminal, redirect_stdout=False) as display:
+
+        def report(stage: str, done: int, total: int | None) -> None:
+            if stage not in stages:
+                stages[stage] = display.add_task(stage)
+            display.update(stages[stage], completed=done, total=total)
+            tenth = 10 * done // total if total else done // 10_000
+            if not err.is_terminal and tenths.get(stage) != tenth:
+                tenths[stage] = tenth
+                err.print(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
+
+        yield report

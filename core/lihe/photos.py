@@ -1,0 +1,103 @@
+"""Photos: from a file's bytes to upright RGB pixels, the same way for the page, the models and export."""
+
+import hashlib
+import io
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from lihe.errors import PhotoError
+
+MAX_PIXELS = 250_000_000
+MAX_BYTES = 500_000_000
+# Named, because Pillow would hand some other formats, such as EPS, to an outside program.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif")
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A photo file's content. Nothing is decoded until it is asked for."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    @classmethod
+    def open(cls, path: str | PathLike[str], name: str | None = None) -> "Photo":
+        file = Path(path)
+        try:
+            if file.stat().st_size > MAX_BYTES:
+                raise PhotoError(f"{name or file}: the file is over the limit of {MAX_BYTES // 10**6} MB.")
+            return cls(name or file.name, file.read_bytes())
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise PhotoError(f"{name or file}: the photo cannot be read ({cause}).") from error
+
+    @cached_property
+    def digest(self) -> str:
+        """The photo's identity: the SHA-256 of its bytes."""
+        return hashlib.sha256(self.data).hexdigest()
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """Width and height as displayed."""
+        with self._image() as image:
+            # Pillow's TIFF reader already reports the turned size.
+            turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            return (image.height, image.width) if turned else image.size
+
+    def pixels(self, longest: int | None = None) -> Image.Image:
+        """The upright RGB picture, shrunk if a side is over `longest`."""
+        with self._image() as image:
+            if longest and (shrink := max(image.size) / longest) > 1:
+                # JPEG can skip most of its decoding when a smaller picture will do.
+                image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
+            ImageOps.exif_transpose(image, in_place=True)
+            picture = _as_rgb(image)
+            if longest:
+                picture.thumbnail((longest, longest))
+            return picture
+
+    def check(self) -> None:
+        """Raise PhotoError unless the whole file decodes."""
+        with self._image() as image:
+            image.draft(None, (1, 1))
+            image.load()
+
+    @contextmanager
+    def _image(self) -> Iterator[Image.Image]:
+        if not self.data:
+            raise PhotoError(f"{self.name}: the file is empty.")
+        try:
+            image = Image.open(io.BytesIO(self.data), formats=FORMATS)
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+        except Image.DecompressionBombError as error:
+            raise PhotoError(f"{self.name}: the photo is over the limit of {MAX_PIXELS // 10**6} megapixels.") from error
+        except UnidentifiedImageError as error:
+            raise PhotoError(f"{self.name}: this is not a photo in a known format ({', '.join(FORMATS)}).") from error
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+            raise PhotoError(f"{self.name}: the photo is damaged or cut short ({error}).") from error
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Pillow clips deep greys at 255, which would turn the picture white.
+        deep = image.convert("F")
+        brightest = max(deep.getextrema())
+        assert not isinstance(brightest, tuple)
+        return deep.point(lambda value: value * (255 / (brightest or 1))).convert("RGB")
+    if image.has_transparency_data:
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    return image.convert("RGB")

@@ -1,0 +1,43 @@
+"""Settings. Each can also be given in the environment, as LIHE_ and its name in capitals."""
+
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LIHE_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    workspace: Path = Field(default_factory=lambda: user_data_path("lihe-studio", appauthor=False))
+    # A checkpoint's name or file, "starter" or "untrained". None is the workspace's active one.
+    checkpoint: str | None = None
+
+    decoupler: Literal["guided", "prompted"] = "guided"
+    vlm: str = "HuggingFaceTB/SmolVLM-500M-Instruct"
+    owl: str = "google/owlvit-base-patch32"
+    detector: str = "facebook/detr-resnet-50"
+
+    # An OpenAI-compatible base URL, which then serves `vlm` to the prompted decoupler.
+    endpoint: str | None = None
+    api_key: SecretStr | None = None
+    timeout: float = Field(120.0, gt=0)  # seconds for one reply of the prompted decoupler
+
+    device: str = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    cache_gb: float = Field(10.0, ge=0)
+
+    @field_validator("workspace")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.workspace / "cache"
+
+    @property
+    def checkpoint_folder(self) -> Path:
+        return self.workspace / "checkpoints"

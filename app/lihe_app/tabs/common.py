@@ -1,0 +1,30 @@
+"""What tabs use to show photos, errors and links into the editor."""
+
+import html
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import gradio as gr
+
+from lihe.errors import LiheError
+
+
+def photo_url(digest: str, *, small: bool = True) -> str:
+    """Where the page finds an upright copy of a workspace photo: a thumbnail, or one for the whole screen."""
+    return f"/studio/photos/{'small' if small else 'large'}/{digest}"
+
+
+def item_url(item: int) -> str:
+    """A link that opens an item in the editor. A script can call `lihe.openItem(id)` instead."""
+    return f"#item={item}"
+
+
+@contextmanager
+def shown_errors() -> Iterator[None]:
+    """Show a LiheError or OSError as a message on the page. Gradio reads messages as HTML."""
+    try:
+        yield
+    except (LiheError, OSError) as error:
+        raise gr.Error(
+            html.escape(str(error)), title="That did not work", duration=None, print_exception=False
+        ) from error

@@ -1,0 +1,101 @@
+"""OWL-ViT: anchors for any kind of thing, and the text features that every module shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from cachetools import LRUCache
+from PIL import Image
+from torch import Tensor
+from torch.nn.functional import elu, normalize
+
+from lihe.models.device import Device
+from lihe.models.hub import Pretrained, loading
+from lihe.models.pixels import corners, network_input
+
+CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
+CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
+TEXT_BATCH = 128
+
+
+@dataclass(frozen=True)
+class Regions:
+    """OWL-ViT's anchors in one photo."""
+
+    boxes: Tensor  # [R, 4], in shares of the photo's sides
+    embeddings: Tensor  # [R, D], unit length
+    shifts: Tensor  # [R]
+    scales: Tensor  # [R]
+
+    def logits(self, texts: Tensor) -> Tensor:
+        """OWL-ViT's own scoring of text embeddings [T, D]: [T, R]."""
+        return (texts @ self.embeddings.T + self.shifts) * self.scales
+
+
+class Owl:
+    def __init__(self, name: str, device: Device) -> None:
+        self.source = Pretrained(name)
+        self.device = device
+        self._texts: LRUCache[str, Tensor] = LRUCache(20_000)
+
+    @cached_property
+    def model(self) -> Any:
+        from transformers import OwlViTForObjectDetection
+
+        model = self.source.network(OwlViTForObjectDetection, self.device)
+        # Half precision would round a box's edges by several pixels.
+        model.box_head.float()
+        model.class_head.float()
+        return model
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        with loading(self.source.name):
+            return AutoTokenizer.from_pretrained(self.source.folder)
+
+    @property
+    def width(self) -> int:
+        return int(self.model.config.text_config.hidden_size)
+
+    @torch.no_grad()
+    def look(self, picture: Image.Image) -> dict[str, Tensor]:
+        """The fields of `Regions`."""
+        side = self.model.config.vision_config.image_size
+        square = picture.resize((side, side), Image.Resampling.BICUBIC)
+        grid = self.model.image_embedder(network_input(square, CLIP_MEAN, CLIP_STD, self.device))[0].float()
+        features = grid.flatten(1, 2)  # [1, R, hidden]
+        head = self.model.class_head
+        return {
+            "boxes": corners(self.model.box_predictor(features, grid)[0]),
+            "embeddings": normalize(head.dense0(features)[0], dim=-1).half(),
+            "shifts": head.logit_shift(features).flatten(),
+            "scales": elu(head.logit_scale(features)).flatten() + 1,
+        }
+
+    @torch.no_grad()
+    def embed(self, texts: Sequence[str]) -> Tensor:
+        """Unit-length embeddings [T, D]. The encoder reads the first 14 tokens of each text."""
+        known = {text: self._texts[text] for text in texts if text in self._texts}
+        new = sorted(set(texts) - known.keys(), key=lambda text: (len(text), text))  # like lengths need less padding
+        limit = self.model.config.text_config.max_position_embeddings
+        for start in range(0, len(new), TEXT_BATCH):
+            batch = new[start : start + TEXT_BATCH]
+            tokens = self.tokenizer(
+                batch, padding=True, truncation=True, max_length=limit, split_special_tokens=True, return_tensors="pt"
+            )
+            pooled = self.model.owlvit.text_model(**tokens.to(self.device.place)).pooler_output
+            vectors = normalize(self.model.owlvit.text_projection(pooled).float(), dim=-1).cpu()
+            known.update((text, vector.clone()) for text, vector in zip(batch, vectors, strict=True))
+        self._texts.update(known)
+        return torch.stack([known[text] for text in texts]) if texts else torch.zeros(0, self.width)
+
+    @torch.no_grad()
+    def word_vectors(self, words: Sequence[str]) -> Tensor:
+        """Each word's mean token embedding, at unit length: [W, D]. It costs no pass through the encoder."""
+        pieces = self.tokenizer(list(words), add_special_tokens=False)["input_ids"]
+        table = self.model.owlvit.text_model.embeddings.token_embedding.weight
+        return normalize(torch.stack([table[ids].float().sum(0) for ids in pieces]), dim=-1).cpu()

@@ -1,0 +1,99 @@
+"""All that depends on a photo alone, computed when first needed and then kept."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import torch
+from cachetools import LRUCache
+from PIL import Image
+from torch import Tensor
+from torchvision.transforms.v2.functional import pil_to_tensor
+
+from lihe.models.cache import Cache, Tensors
+from lihe.models.detectors import Detections, open_detector
+from lihe.models.device import Device
+from lihe.models.owl import Owl, Regions
+from lihe.models.vlm import Viewing, Vlm
+from lihe.photos import Photo
+from lihe.settings import Settings
+
+PREPROCESSING = "1"  # part of every cache key: raise it when the pixels that a network sees change
+WORKING_SIDE = 1024
+THUMBNAIL_SIDE = 96
+SCENES_IN_MEMORY = 8
+
+
+class Models:
+    """The frozen networks. Each is loaded when it is first used."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.device = Device.choose(settings.device, settings.precision)
+        self.owl = Owl(settings.owl, self.device)
+        self.detector = open_detector(settings.detector, self.device)
+        self.vlm = Vlm(settings.vlm, self.device)
+        self.cache = Cache(settings.cache_folder, settings.cache_gb)
+        self._scenes: LRUCache[str, Scene] = LRUCache(SCENES_IN_MEMORY)
+
+    def scene(self, photo: Photo) -> "Scene":
+        if photo.digest not in self._scenes:
+            self._scenes[photo.digest] = Scene(photo, self)
+        return self._scenes[photo.digest]
+
+
+class Scene:
+    def __init__(self, photo: Photo, models: Models) -> None:
+        self.photo = photo
+        self.size = photo.size
+        self.models = models
+
+    @cached_property
+    def picture(self) -> Image.Image:
+        return self.photo.pixels(WORKING_SIDE)
+
+    @cached_property
+    def regions(self) -> Regions:
+        found = self._part("regions", self.models.owl.source.revision, self.models.owl.look)
+        return Regions(**{name: tensor.float() for name, tensor in found.items()})
+
+    @cached_property
+    def detections(self) -> Detections:
+        detector = self.models.detector
+        return Detections(**self._part("detections", detector.revision, detector.look), names=detector.names)
+
+    @cached_property
+    def thumbnail(self) -> Tensor:
+        """[3, side, side] bytes, for colours."""
+
+        def shrink(picture: Image.Image) -> Tensors:
+            return {"pixels": pil_to_tensor(picture.resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BOX))}
+
+        return self._part("thumbnail", str(THUMBNAIL_SIDE), shrink)["pixels"]
+
+    @cached_property
+    def viewing(self) -> Viewing:
+        vlm = self.models.vlm
+        return vlm.view(self._part("image tokens", vlm.source.revision, vlm.look))
+
+    def ask(self, questions: Sequence[str]) -> list[float]:
+        """The VLM's logit of "yes" for each closed question. Answers are kept, so none is computed twice."""
+        if not questions:
+            return []
+        key = self._key("answers", self.models.vlm.source.revision)
+        # Questions name the stored tensors; the prefix keeps one from taking a name that safetensors reserves.
+        answers = self.models.cache.get(*key) or {}
+        if new := [question for question in dict.fromkeys(questions) if f"?{question}" not in answers]:
+            logits = self.models.vlm.ask(self.viewing, new)
+            answers |= {f"?{question}": torch.tensor(logit) for question, logit in zip(new, logits, strict=True)}
+            self.models.cache.put(answers, *key)
+        return [float(answers[f"?{question}"]) for question in questions]
+
+    def _key(self, part: str, revision: str) -> tuple[str, ...]:
+        return self.photo.digest, part, revision, self.models.device.precision, PREPROCESSING
+
+    def _part(self, part: str, revision: str, compute: Callable[[Image.Image], Tensors]) -> Tensors:
+        key = self._key(part, revision)
+        tensors = self.models.cache.get(*key)
+        if tensors is None:
+            tensors = {name: tensor.cpu() for name, tensor in compute(self.picture).items()}
+            self.models.cache.put(tensors, *key)
+        return tensors

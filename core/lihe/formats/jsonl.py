@@ -1,49 +1,62 @@
 """Rows, our own format: JSON Lines, one expression a line."""
 
 from collections.abc import Iterable, Iterator
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
-from lihe.errors import LiheError
-from lihe.formats.files import replacing
-from lihe.formats.records import MAX_LINE_BYTES, Record, Refusal, checked
+from lihe.formats.files import Source, replacing
+from lihe.formats.output import Output, PhotoRows, json_text, placed_rows
+from lihe.formats.records import NOT_UTF8, Record, Refusal, checked
 from lihe.rows import Row
 
-
-def read(path: Path) -> Iterator[Record | Refusal]:
-    # Bytes that are not UTF-8 are carried along, so that they cost only their own line.
-    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-        for number in count(1):
-            if not (line := file.readline(MAX_LINE_BYTES + 1)):
-                return
-            if len(line) > MAX_LINE_BYTES:
-                raise LiheError(f"{path.name}, line {number}: the line is over the limit of {MAX_LINE_BYTES:,} bytes.")
-            if not line.isspace():
-                yield _parsed(number, line)
+FILE = "rows.jsonl"
 
 
-def _parsed(number: int, line: str) -> Record | Refusal:
-    try:
-        fields = from_json(line.rstrip().encode())
-    except UnicodeError:
-        return Refusal(number, "the text is not UTF-8; save the file as UTF-8")
-    except ValueError as error:
-        return Refusal(number, f"this is not JSON ({str(error).replace('line 1 ', '')})")
-    if not isinstance(fields, dict):
-        return Refusal(number, 'a row is a JSON object, such as {"image": "a.jpg", "expression": "the dog"}')
-    return checked(number, fields)
+def is_row(value: Any) -> bool:
+    return isinstance(value, dict) and ("image" in value or "expression" in value)
 
 
-def json_line(value: Any) -> str:
-    """One line of strict JSON, without its line end."""
-    return to_json(value, inf_nan_mode="null").decode()
+def starts_like_rows(head: bytes) -> bool:
+    """Whether one of a file's first lines is a row, so that a bad first line does not hide the format."""
+    for line in head.splitlines()[:20]:
+        try:
+            if is_row(from_json(line)):
+                return True
+        except ValueError:
+            continue
+    return False
+
+
+def read(source: Source) -> Iterator[Record | Refusal]:
+    for number, line in enumerate(source.lines(), 1):
+        if line.isspace():
+            continue
+        try:
+            value = from_json(line.rstrip().encode())
+        except UnicodeError:
+            yield Refusal(number, NOT_UTF8)
+        except ValueError as error:
+            yield Refusal(number, f"this is not JSON ({str(error).replace('line 1 ', '')})")
+        else:
+            yield _row(number, value, "line")
+
+
+def read_array(values: list[Any]) -> Iterator[Record | Refusal]:
+    """The same rows, saved as one JSON array."""
+    return (_row(number, value, "row") for number, value in enumerate(values, 1))
+
+
+def _row(number: int, value: Any, unit: str) -> Record | Refusal:
+    if isinstance(value, dict):
+        return checked(number, value, unit)
+    return Refusal(number, 'a row is a JSON object, such as {"image": "a.jpg", "expression": "the dog"}', unit=unit)
 
 
 def row_line(row: Row) -> str:
-    return json_line(row.as_dict())
+    """A row as one line of JSON, without its line end."""
+    return json_text(row.as_dict())
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> int:
@@ -54,3 +67,8 @@ def write_rows(path: Path, rows: Iterable[Row]) -> int:
             file.write(row_line(row) + "\n")
             written += 1
     return written
+
+
+def write(photos: Iterable[PhotoRows], out: Output) -> None:
+    for row in placed_rows(photos):
+        out.line(FILE, row.as_dict())

@@ -6,6 +6,8 @@ import pytest
 from PIL import Image
 from skimage import data
 
+pytest_plugins = ["browser_fixtures"]
+
 
 @pytest.fixture(autouse=True)
 def own_workspace(tmp_path, monkeypatch):

@@ -93,6 +93,10 @@ class Owl:
         self._texts.update(known)
         return torch.stack([known[text] for text in texts]) if texts else torch.zeros(0, self.width)
 
+    def knows(self, word: str) -> bool:
+        """Whether the word was common enough in the encoder's training to have a token of its own."""
+        return len(self.tokenizer.tokenize(word)) == 1
+
     @torch.no_grad()
     def word_vectors(self, words: Sequence[str]) -> Tensor:
         """Each word's mean token embedding, at unit length: [W, D]. It costs no pass through the encoder."""

@@ -1,0 +1,1 @@
+"""Stage one: from an expression to its phrases, or to "nothing matches"."""

@@ -1,0 +1,1 @@
+"""Stage two: from a phrase to its box."""

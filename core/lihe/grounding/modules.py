@@ -1,0 +1,208 @@
+"""The grounder's modules: words, subject, location and context.
+
+Phrases and anchors may have any leading axes that broadcast. Scores end in an axis of HEMix's two branches.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from lihe.grounding.anchors import Anchors
+from lihe.grounding.geometry import BOX_FEATURES, PAIR_FEATURES, RANK_FEATURES, Geometry, ranks
+from lihe.grounding.hemix import HEMix, mix
+from lihe.grounding.phrases import NOUN, SUBJECT, UNKNOWN_WORD, Phrases
+
+WORD_WIDTH = 96
+STATE_WIDTH = 128
+WIDTH = 64
+NARROW = 24
+RANK = 8
+DROPOUT = 0.2
+FLOOR = -12.0  # a logit that means "not at all"
+# Unrelated nouns' embeddings have about this cosine, so a class match is measured from here.
+UNRELATED = 0.8
+
+
+class Asked(NamedTuple):
+    """What the words ask of each module."""
+
+    subject: Tensor  # [..., STATE_WIDTH]
+    location: Tensor  # [..., STATE_WIDTH]
+    relations: Tensor  # [..., L, STATE_WIDTH]
+
+
+class Evidence(NamedTuple):
+    """What the subject module found, for the other modules and for the decoupler."""
+
+    looks: Tensor  # [..., 3 + L, N] OWL-ViT's logit for each text
+    matches: Tensor  # [..., 1 + L, N] how well the detected class fits each noun; about 0 to 2
+    colours: Tensor  # [..., N, 2] how much there is of the subject's colours, and of the landmark's
+
+
+def _layers(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+def _best(values: Tensor, mask: Tensor) -> Tensor:
+    return values.masked_fill(~mask, FLOOR).amax(-1, keepdim=True)
+
+
+class Gates(nn.Module):
+    """Weights that the words decide. They start at `priors`."""
+
+    def __init__(self, *priors: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(STATE_WIDTH, len(priors)))
+        self.bias = nn.Parameter(torch.tensor(priors))
+
+    def forward(self, state: Tensor, *terms: Tensor) -> Tensor:
+        """The weighted sum of terms that are [..., N, 2], or [..., N, 1] if the same in both branches."""
+        weights = (self.bias + state @ self.weight)[..., None, None, :].unbind(-1)
+        return sum((weight * term for weight, term in zip(weights[1:], terms[1:], strict=True)), weights[0] * terms[0])
+
+
+class Matcher(nn.Module):
+    """HEMix between learned features of each anchor and what the words ask."""
+
+    def __init__(self, inputs: int, width: int, curvature: float) -> None:
+        super().__init__()
+        self.features = _layers(inputs, 2 * width, width)
+        self.query = nn.Linear(STATE_WIDTH, width)
+        self.hemix = HEMix(width, RANK, curvature)
+
+    def forward(self, features: Tensor, states: Tensor) -> Tensor:
+        """[..., N, inputs] with [..., T, STATE_WIDTH] gives [..., T, N, 2]."""
+        return self.hemix(self.features(features), self.query(states))
+
+    def one(self, features: Tensor, state: Tensor) -> Tensor:
+        return self(features, state[..., None, :])[..., 0, :, :]
+
+
+class Words(nn.Module):
+    def __init__(self, width: int, vocabulary: int) -> None:
+        super().__init__()
+        self.pretrained = nn.Linear(width, WORD_WIDTH)
+        self.learned = nn.Parameter(torch.zeros(vocabulary + UNKNOWN_WORD + 1, WORD_WIDTH))
+        self.recurrent = nn.GRU(WORD_WIDTH, STATE_WIDTH // 2, batch_first=True, bidirectional=True)
+        self.attention = nn.Linear(STATE_WIDTH, 2)
+
+    def forward(self, phrases: Phrases) -> Asked:
+        ids, present = phrases.word_ids, phrases.word_ids > 0  # [B, W]
+        if self.training:
+            # So that a word with only its pretrained vector still means something.
+            ids = ids.masked_fill(torch.rand(ids.shape) < DROPOUT, UNKNOWN_WORD)
+        words = self.pretrained(phrases.words * phrases.words.shape[-1] ** 0.5) + nn.functional.embedding(ids, self.learned)
+        packed = pack_padded_sequence(
+            dropout(words, DROPOUT, self.training), present.sum(1), batch_first=True, enforce_sorted=False
+        )
+        states, _ = pad_packed_sequence(self.recurrent(packed)[0], batch_first=True, total_length=ids.shape[1])
+        attention = self.attention(states).masked_fill(~present[..., None], -torch.inf).softmax(1)
+        pooled = dropout(attention.transpose(1, 2) @ states, DROPOUT, self.training)
+        relations = states.take_along_dim(phrases.positions.clamp(min=0)[..., None], dim=1)
+        return Asked(pooled[:, 0], pooled[:, 1], dropout(relations, DROPOUT, self.training))
+
+
+class Subject(nn.Module):
+    """Is the anchor the kind of thing named? Untrained, this is OWL-ViT's scoring plus the detector's opinion."""
+
+    def __init__(self, width: int, alpha: float, curvature: float) -> None:
+        super().__init__()
+        self.alpha = alpha
+        self.appearance = HEMix(width, RANK, curvature)
+        self.category = HEMix(width, RANK, curvature)
+        self.kind = Matcher(width, WIDTH // 2, curvature)
+        self.doubt = Matcher(13, NARROW, curvature)
+        self.gates = Gates(0.4, 0.3, 0.5, 1.5, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0)
+
+    def forward(self, phrases: Phrases, state: Tensor, anchors: Anchors, geometry: Geometry) -> tuple[Tensor, Evidence]:
+        detected, seen = (anchors.confidence > 0).float(), (anchors.scales > 0).float()
+        looks = anchors.scales.new_zeros((*phrases.texts.shape[:-1], anchors.scales.shape[-1], 2))
+        if seen.any():
+            cosines = self.appearance.cosine_like(anchors.appearance, phrases.texts)
+            looks = (cosines + anchors.shifts[..., None, :, None]) * anchors.scales[..., None, :, None]
+        matches = self.category.cosine_like(anchors.classes, phrases.nouns) - UNRELATED
+        matches = 10 * matches * detected[..., None, :, None]
+        colours = torch.einsum("...nkc,...kc->...nk", anchors.colours, phrases.colours).sqrt()
+        evidence = Evidence(mix(looks, self.alpha), mix(matches, self.alpha), colours)
+
+        match, noun, subject = evidence.matches[..., 0, :], evidence.looks[..., NOUN, :], evidence.looks[..., SUBJECT, :]
+        # A box that repeats, holds or lies in one that looks more like the subject is a poorer choice.
+        outdone = (subject[..., None, :] > subject[..., :, None]) & anchors.present[..., None, :]
+        inside = geometry.holds.transpose(-1, -2)
+        likeness = torch.sigmoid(subject - _best(subject, anchors.present) + 1)[..., None, :] * outdone
+        doubts = [
+            anchors.confidence,
+            detected,
+            match,
+            match - _best(match, anchors.present),
+            _best(match * anchors.confidence, anchors.present),
+            (subject - _best(subject, anchors.present)) / 3,
+            (noun - _best(noun, anchors.present)) / 3,
+            (subject - noun) / 2,
+            noun / 3,
+            *((nesting * likeness).amax(-1) for nesting in (geometry.overlap, geometry.holds, inside)),
+            geometry.sides,
+        ]
+        doubt = self.doubt.one(torch.stack(torch.broadcast_tensors(*doubts), dim=-1).detach(), state)
+        scores = self.gates(
+            state,
+            *looks[..., : SUBJECT + 1, :, :].unbind(-3),
+            matches[..., 0, :, :],
+            torch.where(detected > 0, anchors.confidence, 1).log()[..., None],
+            detected[..., None],
+            4 * colours[..., :1],
+            4 * colours[..., 1:],
+            self.kind.one(anchors.classes * 10, state) * detected[..., None],
+            doubt * seen[..., None],
+        )
+        return scores, evidence
+
+
+class Location(nn.Module):
+    """Is it where the words say: in the photo, among things like it, and among things that fit the subject?"""
+
+    def __init__(self, curvature: float) -> None:
+        super().__init__()
+        self.place = Matcher(BOX_FEATURES + 2 * RANK_FEATURES, WIDTH, curvature)
+        self.rank = Matcher(RANK_FEATURES, NARROW, curvature)
+        self.gates = Gates(0.0, 0.0)
+
+    def forward(self, state: Tensor, anchors: Anchors, geometry: Geometry, subject: Tensor) -> Tensor:
+        alike = torch.sigmoid(60 * (anchors.classes @ anchors.classes.transpose(-1, -2) - 0.93))
+        alike = alike * anchors.confidence[..., None, :] ** 2
+        # People count from the things that stand out, not from specks in the distance.
+        prominent = (geometry.sides[..., None, :] / geometry.sides[..., :, None]).clamp(max=1) ** 2
+        place = torch.cat([geometry.boxes, ranks(geometry, alike), ranks(geometry, alike * prominent)], dim=-1)
+        fits = torch.sigmoid(subject - _best(subject, anchors.eligible) + 3) * anchors.eligible
+        rank = ranks(geometry, fits[..., None, :] * prominent.sqrt())
+        return self.gates(state, self.place.one(place, state), self.rank.one(rank, state))
+
+
+class Context(nn.Module):
+    """Does it stand to each landmark as the words say: next to the laptop, in a red shirt?"""
+
+    def __init__(self, alpha: float, curvature: float) -> None:
+        super().__init__()
+        self.alpha = alpha
+        self.relation = Matcher(PAIR_FEATURES, NARROW, curvature)
+        self.gates = Gates(0.0, 0.0)
+
+    def forward(self, phrases: Phrases, states: Tensor, anchors: Anchors, geometry: Geometry, evidence: Evidence) -> Tensor:
+        count = anchors.boxes.shape[-2]
+        looks = torch.where(anchors.scales[..., None, :] > 0, evidence.looks[..., SUBJECT + 1 :, :], FLOOR)
+        by_class = 4 * (evidence.matches[..., 1:, :] - 1.4) + anchors.confidence.clamp(min=1e-4).log()[..., None, :]
+        # [..., L, 1, N]: the log-probability that each neighbour is the landmark. Nothing is its own landmark.
+        presence = nn.functional.logsigmoid(torch.maximum(looks + 2, by_class))[..., None, :]
+        neighbour = (anchors.present[..., None, :] & (geometry.overlap < 0.9))[..., None, :, :]
+        presence = presence.masked_fill(~neighbour, 2 * FLOOR)
+
+        pairs = self.relation(geometry.pairs.flatten(-3, -2), states).unflatten(-2, (count, count))  # [..., L, N, N, 2]
+        pairs = pairs.tanh() * 4
+        # The best-placed landmark counts. Where none is found, every anchor scores alike.
+        related = torch.logaddexp((presence[..., None] + pairs).logsumexp(-2), pairs.new_tensor(-3.0))
+        held = (presence + 8 * (geometry.holds[..., None, :, :] - 1)).amax(-1).clamp(min=-5) + 5
+        scores = self.gates(states, related + 3, held[..., None] * (anchors.scales > 0)[..., None, :, None])
+        return (scores * (phrases.positions >= 0)[..., None, None]).sum(-3)

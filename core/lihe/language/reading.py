@@ -1,0 +1,144 @@
+"""One phrase's parts: what it is about, and the other things that it mentions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from lihe.language.words import (
+    AMOUNTS,
+    ARTICLES,
+    COLOURS,
+    FRAME,
+    PEOPLE,
+    PLACES,
+    POSSESSIVES,
+    SEPARATORS,
+    UNIVERSALS,
+    Word,
+    spoken,
+)
+
+MAX_WORDS = 24  # that the grounder reads
+MAX_LANDMARKS = 2
+_OPENERS = ARTICLES | POSSESSIVES | UNIVERSALS | {"both"}
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A thing that a phrase names."""
+
+    text: str  # "small red cup"
+    noun: str  # "cup"
+    position: int  # of its first word in the phrase
+
+    @property
+    def colours(self) -> list[int]:
+        # The last word of "big orange" names a fruit.
+        describing = self.text.removesuffix(self.noun).replace("-", " ").split()
+        return [COLOURS[word] for word in describing if word in COLOURS]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The phrase "small red cup next to the laptop" has the subject "small red cup" and the landmark "laptop"."""
+
+    words: tuple[Word, ...]
+    subject: Mention
+    landmarks: tuple[Mention, ...]
+
+    @property
+    def text(self) -> str:
+        """As the models read it, without its opening article."""
+        opening = next((index for index, word in enumerate(self.words) if word.text not in _OPENERS), 0)
+        return spoken(word.text for word in self.words[opening:])
+
+    @property
+    def shown(self) -> str:
+        return spoken(word.shown for word in self.words)
+
+
+def read(words: Sequence[Word]) -> Reading:
+    start, end = subject_span(words)
+    head = words[start:end]
+    landmarks = [mention for mention in _mentions(words, end) if mention.position < MAX_WORDS]
+    if start and words[start - 1].text == "'s":
+        landmarks[:0] = _mentions(words[: start - 1], 0)[:1]
+    if end + 1 < len(words) and words[end].text == "of" and head and not words[end + 1].is_function:
+        # "Bowl of fruit" is described as a whole. "Bunch of bananas" also takes its noun from the end.
+        inner = words[end + 1 : _chunk_end(words, end + 1)]
+        subject = _mention([*head, words[end], *inner], start, inner if head[-1].text in AMOUNTS else head)
+    else:
+        subject = _mention(head, start, head)
+    return Reading(tuple(words), subject, tuple(landmarks[:MAX_LANDMARKS]))
+
+
+def subject_span(words: Sequence[Word]) -> tuple[int, int]:
+    """Where the words about the thing itself begin and end: "brown shirt", in "the man's brown shirt on the left"."""
+    start = 0
+    while start < len(words) - 1 and (words[start].text in _OPENERS or (start and words[start].text == "of")):
+        start += 1
+    end = _chunk_end(words, start)
+    while end + 1 < len(words) and words[end].text == "'s" and not words[end + 1].is_function:
+        start, end = end + 1, _chunk_end(words, end + 1)
+    return start, end
+
+
+def head_index(words: Sequence[Word]) -> int | None:
+    """Where the subject's noun is."""
+    start, end = subject_span(words)
+    named = [index for index in range(start, end) if words[index].text not in PLACES]
+    return named[-1] if named else None
+
+
+def _chunk_end(words: Sequence[Word], start: int) -> int:
+    named = False
+    for index in range(start, len(words)):
+        word = words[index]
+        following = words[index + 1] if index + 1 < len(words) else None
+        closes = following is None or following.is_function
+        if word.text in SEPARATORS and not named and index > start and following and following.is_modifier:
+            continue  # "black and white dog"
+        if word.is_function and not (word.text == "near" and index == start):
+            return index
+        if named and words[index - 1].text in PEOPLE and (word.text.endswith("ing") or word.text in COLOURS):
+            return index  # "woman drawing", "guy blue shirt"
+        if word.is_participle and index > start:
+            # "Man holding cup" ends at "man", but "chocolate covered donut" goes on.
+            if closes or (named and (word.text.endswith("ing") or (following and following.text in FRAME))):
+                return index
+        elif named and (word.text in PLACES or (word.is_verb and following and _opens_object(following))):
+            return index
+        named = named or not (word.is_modifier or word.number)
+    return len(words)
+
+
+def _opens_object(word: Word) -> bool:
+    return word.text in ARTICLES or word.text in POSSESSIVES
+
+
+def _mention(words: Sequence[Word], position: int, naming: Sequence[Word]) -> Mention:
+    described = [word for word in words if word.text not in PLACES]
+    named = [word for word in naming if word.text not in FRAME and word.text not in SEPARATORS]
+    if not named:
+        return Mention(spoken([*(word.text for word in described if word.text not in FRAME), "thing"]), "thing", position)
+    compound = len(named) > 1 and not (named[-2].is_modifier or named[-2].number)
+    noun = spoken(word.text for word in named[-2 if compound else -1 :])
+    return Mention(spoken(word.text for word in described), noun, position)
+
+
+def _mentions(words: Sequence[Word], start: int) -> list[Mention]:
+    def names_a_thing(index: int) -> bool:
+        word = words[index]
+        acts = word.is_participle and not (index and words[index - 1].text in ARTICLES) and "ing" in word.text[-3:]
+        return not (word.is_function or word.text in FRAME or word.number or acts)
+
+    mentions = []
+    for names, run in groupby(range(start, len(words)), names_a_thing):
+        indices = list(run)
+        chunk = [words[index] for index in indices]
+        if not names or all(word.is_participle for word in chunk):
+            continue
+        if chunk[-1].text in COLOURS and indices[0] and words[indices[0] - 1].text in ("in", "wearing"):
+            chunk.append(Word("clothes", ""))
+        mentions.append(_mention(chunk, indices[0], chunk))
+    return mentions

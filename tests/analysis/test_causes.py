@@ -3,13 +3,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis_cases import CAT, HALF_A_DOG, HAT, LEFT_DOG, MISSES, RIGHT, RIGHT_DOG, answer, phrase, traced, true_row
-from lihe.analysis import breakdown
+from lihe.analysis import Evaluation
 from lihe.analysis.words import head_word
 from lihe.metrics import OFFICIAL, PAPER
 
 
 def diagnosis(truth, said, *others, rules=PAPER):
-    return breakdown([(truth, said), *((row, row) for row in others)], rules).diagnoses[0]
+    return Evaluation([(truth, said), *((row, row) for row in others)], rules).diagnoses[0]
 
 
 @pytest.mark.parametrize("cause", MISSES)
@@ -32,6 +32,11 @@ def test_other_rows_of_the_photo_tell_class_from_instance():
     assert diagnosis(truth, true_row(CAT), *others).cause == "wrong_class"
     unnamed = true_row(RIGHT_DOG, expression="a brown dog in the middle")
     assert diagnosis(true_row(LEFT_DOG), true_row(RIGHT_DOG), unnamed).cause == "wrong_instance"
+
+
+def test_a_list_of_things_does_not_lend_its_first_name_to_the_others():
+    both = true_row(LEFT_DOG, CAT, expression="the dog and the cat")
+    assert diagnosis(true_row(LEFT_DOG), true_row(CAT), both).cause == "wrong_thing"
 
 
 def test_a_box_on_an_overlapping_neighbour_is_not_loose():
@@ -80,7 +85,7 @@ def test_the_truth_in_each_stages_place():
         "wrong_instance": {"choice", "boxes", "ceiling"},
         "loose_box": {"choice", "boxes", "ceiling"},
     }
-    assert breakdown([*MISSES.values(), RIGHT, RIGHT]).gains["count"] == 30
+    assert Evaluation([*MISSES.values(), RIGHT, RIGHT]).gains["count"] == 30
 
 
 def test_mending_one_stage_does_not_hide_anothers_fault():
@@ -103,7 +108,7 @@ answers = st.builds(lambda kept, dismissed: answer(*kept, dismissed=dismissed), 
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.tuples(boxes, st.none() | answers), min_size=1, max_size=6), st.sampled_from([PAPER, OFFICIAL]))
 def test_causes_add_up_to_the_misses(cases, rules):
-    result = breakdown([(true_row(*truth), said) for truth, said in cases], rules)
+    result = Evaluation([(true_row(*truth), said) for truth, said in cases], rules)
     assert sum(result.causes.values()) == round(len(cases) * (1 - result.scores["pr"] / 100))
     assert all(result.scores["pr"] + gain <= 100.001 for gain in result.gains.values())
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lihe.analysis.cases import Case, Cause, counted_boxes
-from lihe.analysis.words import head_word, stated_classes
+from lihe.analysis.words import guessed_classes, stated_classes
 from lihe.answers import Answer, Candidate, Phrase
 from lihe.boxes import Box, area, overlaps
 from lihe.metrics import MIN_OVERLAP, Rules, match
@@ -35,15 +35,19 @@ class Thing:
     name: str | None
     stated: bool  # the name is the data set's class, not a guess from the words
 
+    @property
+    def rank(self) -> int:
+        return self.stated + (self.name is not None)
+
 
 def things_by_photo(cases: Iterable[Case]) -> dict[str, dict[Box, Thing]]:
     things: dict[str, dict[Box, Thing]] = defaultdict(dict)
     for case in cases:
         known, classes = things[case.photo], stated_classes(case.truth)
-        for index, box in enumerate(case.true_boxes):
-            if box not in known and len(known) < MAX_THINGS:
-                words = case.truth.phrases[index] if case.truth.phrases else case.truth.expression
-                known[box] = Thing(classes[index] if classes else head_word(words), bool(classes))
+        for box, name in zip(case.true_boxes, classes or guessed_classes(case.truth), strict=True):
+            thing = Thing(name, bool(classes))
+            if (thing.rank > known[box].rank) if box in known else len(known) < MAX_THINGS:
+                known[box] = thing
     return things
 
 
@@ -146,7 +150,7 @@ def _box_cause(miss: Miss, target: Box, box: Box, things: dict[Box, Thing]) -> C
     wanted = things.get(target)
     if wanted and other and wanted.stated and other.stated:
         return "wrong_instance" if wanted.name == other.name else "wrong_class"
-    if wanted and other and wanted.name and wanted.name == other.name:
+    if wanted and other and wanted.name and wanted.name == other.name and not all(labels):
         return "wrong_instance"
     if miss.answer is None:
         return "wrong_thing"

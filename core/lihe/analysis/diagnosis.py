@@ -1,16 +1,13 @@
-"""Judge cases, and add up their causes."""
+"""Judge cases, and find the cause of each miss."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lihe.analysis.cases import Case, Cause
-from lihe.analysis.causes import CAUSES, Miss, find_cause, things_by_photo
+from lihe.analysis.causes import Miss, find_cause, things_by_photo
 from lihe.analysis.stages import STAGES, mending_stages
-from lihe.answers import Answer
-from lihe.metrics import PAPER, Outcome, Rules, judge, summarise
+from lihe.metrics import PAPER, Outcome, Rules, judge
 from lihe.progress import Progress, quiet
-from lihe.rows import Row
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,31 +38,3 @@ def measurable_stages(cases: Sequence[Case]) -> list[str]:
     regrounded = any(case.regrounded is not None for case in cases)
     stages = [key for key, stage in STAGES.items() if traced or not stage.needs_trace]
     return [key for key in stages if regrounded or key != "phrases"]
-
-
-@dataclass(frozen=True)
-class Breakdown:
-    scores: dict[str, float | None]
-    causes: dict[Cause, int]  # largest first; they add up to the misses
-    gains: dict[str, float]  # the points of Pr that mending each stage would win
-    diagnoses: list[Diagnosis]  # one for each pair, in order
-
-    def __str__(self) -> str:
-        rows = len(self.diagnoses)
-        scores = ", ".join(f"{name} {score:.1f}" for name, score in self.scores.items() if score is not None)
-        causes = [f"  {CAUSES[key][0]:<22}{count:>7,}{100 * count / rows:>7.1f}" for key, count in self.causes.items()]
-        gains = [f"  {STAGES[key].title:<29}{gain:>+7.1f}" for key, gain in self.gains.items()]
-        return "\n".join([f"{rows:,} rows: {scores}", "Misses, and points of Pr", *causes, "Won by mending", *gains])
-
-
-def breakdown(pairs: Iterable[tuple[Row, Answer | Row | None]], rules: Rules = PAPER) -> Breakdown:
-    """Scores, causes and gains for pairs of a true row and what was said about it. Print it for a table."""
-    cases = [Case.of(truth, said) for truth, said in pairs if truth.boxes is not None]
-    diagnoses = diagnose(cases, rules)
-    mended = Counter(stage for diagnosis in diagnoses for stage in diagnosis.mended_by)
-    return Breakdown(
-        scores=summarise(diagnosis.outcome for diagnosis in diagnoses),
-        causes=dict(Counter(diagnosis.cause for diagnosis in diagnoses if diagnosis.cause).most_common()),
-        gains={stage: 100 * mended[stage] / len(cases) for stage in measurable_stages(cases) if cases},
-        diagnoses=diagnoses,
-    )

@@ -23,10 +23,17 @@ class Estimate:
     low: float | None
     high: float | None
 
+    @property
+    def span(self) -> str:
+        return "too few photos" if self.low is None else f"{self.low:.1f} to {self.high:.1f}"
+
+    def __str__(self) -> str:
+        return f"{self.value:.1f} ({self.span})"
+
 
 @dataclass(frozen=True)
 class Comparison:
-    before: float  # Pr, from 0 to 100
+    before: float  # from 0 to 100
     after: float
     fixed: list[int]  # positions of the rows that were wrong and are right
     broken: list[int]
@@ -38,6 +45,13 @@ class Comparison:
         if self.p_value >= 2 * TAIL:
             return "noise"
         return "better" if self.after > self.before else "worse"
+
+    def __str__(self) -> str:
+        reading = "within noise" if self.verdict == "noise" else f"{self.verdict}, beyond noise"
+        return (
+            f"{self.before:.1f} to {self.after:.1f}: {len(self.fixed):,} fixed, {len(self.broken):,} broken, "
+            f"{self.difference.value:+.1f} points ({self.difference.span}). That is {reading} (p = {self.p_value:.2g})."
+        )
 
 
 class Resampler:

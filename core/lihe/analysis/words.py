@@ -1,6 +1,7 @@
 """What can be read from an expression's words without a model. English only; other text gets no class."""
 
 import re
+from functools import lru_cache
 
 from lihe.rows import Row
 
@@ -17,6 +18,7 @@ _POSITION_OF = {word: kind for kind, words in POSITIONS.items() for word in word
 _LINKS = re.compile(r"in|on|at|to|of|by|for|from|with|without|and|or|that|who|which|whose|is|are|except|but|not|over")
 _FILLERS = re.compile(r"the|an?|all|both|each|every|one|ones|two|three|four|five|most|side|corner|\d+")
 _PARTICIPLE = re.compile(r"(?!thing|string|swing|building|painting|ceiling)\w{2,}ing")
+_LIST = re.compile(r"[,&+]|\b(and|plus|with|as well as)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -28,6 +30,7 @@ def position_kinds(words: list[str]) -> list[str]:
     return list(dict.fromkeys(_POSITION_OF[word] for word in words if word in _POSITION_OF))
 
 
+@lru_cache(maxsize=4096)
 def head_word(text: str) -> str | None:
     """A guess at the thing that a phrase names: "dog" in "the two brown dogs lying on the left"."""
     head = None
@@ -39,6 +42,14 @@ def head_word(text: str) -> str | None:
     if head is None or not head.isascii():
         return None
     return re.sub(r"(?<=[^isu])s$|(?<=ss|ch|sh)es$|(?<=x)es$", "", head)
+
+
+def guessed_classes(row: Row) -> list[str | None]:
+    """A guess at the class of each true box. "The dog and the cat" does not say which box is which."""
+    count = len(row.boxes or [])
+    if row.phrases and count:
+        return list(map(head_word, row.phrases))
+    return [None if count > 1 and _LIST.search(row.expression) else head_word(row.expression)] * count
 
 
 def stated_classes(row: Row) -> list[str] | None:

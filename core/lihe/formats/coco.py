@@ -22,7 +22,7 @@ def read(document: dict[str, Any], split: str | None) -> Iterator[Entry]:
         for annotation in annotations:
             objects[annotation.category_id].append(annotation)
         if not objects:
-            yield BarePhoto(number, image.file_name, unit="image")
+            yield BarePhoto(number, image.file_name, image.split or split, unit="image")
         for category, members in objects.items():
             if not isinstance(name := names.get(category), str):
                 yield Refusal(number, f"the category {category} has no name", unit="image")

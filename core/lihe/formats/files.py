@@ -35,16 +35,22 @@ class Source:
     size: int
     open: Callable[[], IO[bytes]]
     path: Path | None = None  # None inside an archive
+    archive: str = ""  # the name of the archive that holds it
+    uploaded: bool = False  # so what lies around it is not its sender's
+
+    @property
+    def title(self) -> str:
+        return f"{self.archive}/{self.name}" if self.archive else self.name
 
     @classmethod
-    def at(cls, path: Path, name: str | None = None) -> "Source":
-        return cls(name or path.name, path.stat().st_size, partial(path.open, "rb"), path)
+    def at(cls, path: Path, name: str | None = None, uploaded: bool = False) -> "Source":
+        return cls(name or path.name, path.stat().st_size, partial(path.open, "rb"), path, uploaded=uploaded)
 
     def whole(self, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
         if self.size > limit:
             raise FormatError(f"the file is over the limit of {limit // 10**6:,} MB")
         with self.open() as file:
-            return file.read(limit)
+            return file.read(self.size)
 
     def lines(self) -> Iterator[str]:
         # Bytes that are not UTF-8 are carried along, so that they cost only their own line.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from lihe.errors import LiheError, PhotoError
@@ -147,6 +147,11 @@ def _in_pixels(record: Record, file: Path) -> Record | Refusal:
 
 def photo_path(rows_file: str | PathLike[str], row: Row) -> Path:
     """Where a row's photo is. `image` is relative to the rows file, and may have been typed on Windows."""
-    folder, image = Path(rows_file).parent, row.image.replace("\\", "/")
-    # COCO and its relatives name photos within a folder of their own.
-    return next(filter(os.path.isfile, [folder / image, folder / "images" / image]), folder / image)
+    file = Path(rows_file)
+    paths = [file.parent / place for place in places(file.name, row.image.replace("\\", "/"))]
+    return next(filter(os.path.isfile, paths), paths[0])
+
+
+def places(rows_name: str, image: str) -> list[str]:
+    """Where a photo may be, from the rows file's folder. COCO and its relatives leave their photo folder unsaid."""
+    return [image, f"{PurePosixPath(rows_name).stem}_images/{image}", f"images/{image}"]

@@ -62,6 +62,7 @@ class BarePhoto(Placed):
     """A photo that a file lists with no expression."""
 
     image: str
+    split: str | None = None
 
 
 @dataclass(frozen=True)

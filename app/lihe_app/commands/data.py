@@ -2,17 +2,31 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lihe_app.commands.common import WorkspaceOption, out, progress_bars, settings_from
+from lihe.errors import LiheError
+from lihe_app.commands.common import DatasetOption, WorkspaceOption, out, progress_bars, settings_from
+
+if TYPE_CHECKING:
+    from lihe.tasks.exporting import Labels
 
 REFUSALS_SHOWN = 100
 
 app = typer.Typer()
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")]
+ClassOption = Annotated[
+    list[str] | None, typer.Option("--class", help='"EXPRESSION" or "EXPRESSION=CLASS". Give it once for each.')
+]
+ClassesOption = Annotated[Path | None, typer.Option("--classes", help="A text file with one such class on each line.")]
+AcceptedOption = Annotated[bool, typer.Option("--accepted", help="Add the model's answers that were accepted in bulk.")]
+PseudoOption = Annotated[bool, typer.Option("--pseudo", help="Add all the model's answers, marked as the model's.")]
+MinConfidenceOption = Annotated[float, typer.Option(min=0, max=1, help="With --pseudo: leave out less sure answers.")]
+GroupByOption = Annotated[
+    str | None, typer.Option(help='Keep photos in one split if they share a "folder", or this key of the rows.')
+]
 
 
 @app.command("import")
@@ -62,3 +76,102 @@ def import_(
         if len(report.refused) > REFUSALS_SHOWN:
             out.print(f"  and {len(report.refused) - REFUSALS_SHOWN:,} more, which --json lists")
     raise typer.Exit(1 if report.refused else 0)
+
+
+@app.command()
+def export(
+    target: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A folder, a .zip, or one file such as labels.csv.", readable=False)
+    ],
+    format: Annotated[
+        str | None,
+        typer.Option(
+            help="rows, csv, xlsx, coco, yolo, grefcoco, mdetr, odvg, imagefolder, labelstudio, qwen3 or qwen2.5. "
+            "Else rows, or what a name ending in .csv or .xlsx says."
+        ),
+    ] = None,
+    accepted: AcceptedOption = False,
+    pseudo: PseudoOption = False,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Add those and the items with no answer, if the format can say so.")
+    ] = False,
+    min_confidence: MinConfidenceOption = 0.0,
+    photos: Annotated[bool, typer.Option(help="Copy the photos, upright.")] = True,
+    named: ClassOption = None,
+    listed: ClassesOption = None,
+    split: Annotated[str | None, typer.Option(help="Shares of train, val and test, such as 80/10/10.")] = None,
+    group_by: GroupByOption = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives another split.")] = 0,
+    only_split: Annotated[str | None, typer.Option(help="Export only the photos of this split.")] = None,
+    qwen_pixels: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="MIN MAX", help="Qwen2.5-VL's min_pixels and max_pixels.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier export.")] = False,
+    dataset: DatasetOption = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write the reviewed labels for another tool, and say what the format could not hold.
+
+    For example: lihe export cars --format yolo --class "all the cars=car"
+    """
+    from lihe.tasks import exporting
+    from lihe.workspace import Workspace
+
+    choice = exporting.Choice(
+        labels="all" if unlabelled else _labels(accepted, pseudo),
+        dataset=dataset,
+        min_confidence=min_confidence,
+        photos=photos,
+        classes=_classes(named, listed),
+        shares=exporting.shares_from(split) if split else None,
+        group_by=group_by,
+        seed=seed,
+        only_split=only_split,
+        pixels=qwen_pixels or exporting.Choice.pixels,
+    )
+    name = format or {".csv": "csv", ".xlsx": "xlsx"}.get(target.suffix.lower(), "rows")
+    with Workspace(settings_from(workspace=workspace).workspace) as opened, progress_bars() as progress:
+        report = exporting.export(opened, target, name, choice, overwrite=overwrite, progress=progress)
+    if as_json:
+        print(json.dumps(report.as_dict()))
+    else:
+        out.print("\n".join([f"Wrote {target}", *report.summary()]))
+    raise typer.Exit(1 if report.failed else 0)
+
+
+@app.command()
+def datasets(
+    delete: Annotated[str | None, typer.Option(help="Remove this data set, with its labels and its photos.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before deleting.")] = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """List the data sets, or delete one."""
+    from lihe.workspace import Workspace
+
+    with Workspace(settings_from(workspace=workspace).workspace) as opened:
+        if delete is not None:
+            reviewed = opened.items.statuses(delete)["reviewed"]
+            if not yes:
+                typer.confirm(f'Delete "{delete}", with its {reviewed:,} reviewed labels?', abort=True)
+            opened.delete_dataset(delete)
+        listed = opened.datasets.all()
+        for dataset in listed:
+            splits = ", ".join(opened.datasets.splits(dataset.name)) or "none"
+            out.print(f"{dataset.name}: {dataset.photos:,} photos, {dataset.items:,} items; splits: {splits}")
+        if not listed:
+            out.print("There are no data sets. Make one with `lihe import`.")
+
+
+def _labels(accepted: bool, pseudo: bool) -> "Labels":
+    return "pseudo" if pseudo else "accepted" if accepted else "reviewed"
+
+
+def _classes(named: list[str] | None, listed: Path | None) -> dict[str, str]:
+    from lihe.tasks.exporting import classes_from
+
+    try:
+        lines = listed.read_text(encoding="utf-8-sig").splitlines() if listed else []
+    except UnicodeError:
+        raise LiheError(f"{listed}: the text is not UTF-8.") from None
+    return classes_from([*(named or []), *lines])

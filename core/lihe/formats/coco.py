@@ -49,9 +49,8 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
     head = instances.INFO | {"categories": [{"id": number, "name": name} for name, number in numbers.items()]}
     count = 0
     for number, photo in enumerate(photos, 1):
-        photo.place()
-        name = f"instances_{photo.split}.json" if photo.split else "instances.json"
-        lists = out.document(name, head, "images", "annotations")
+        out.place(photo)
+        lists = out.document(out.main("instances", ".json", photo.split), head, "images", "annotations")
         marks = {
             "split": photo.split,
             "neg_category_ids": [numbers[row.expression] for row in photo.rows if not row.boxes],

@@ -12,7 +12,6 @@ from lihe.formats.files import MAX_LINE_CHARACTERS, FormatError, Source
 from lihe.formats.output import Output, PhotoRows
 from lihe.formats.records import Record, Refusal
 
-FILE = "rows.csv"
 MAX_LINES_IN_A_ROW = 50
 # A spreadsheet runs a cell that starts so. An apostrophe before it keeps it text.
 FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -74,5 +73,5 @@ def _guarded(cell: Any) -> Any:
 
 def write(photos: Iterable[PhotoRows], out: Output) -> None:
     # Excel reads a file as UTF-8 only if it starts with the mark.
-    writer = csv.writer(out.text(FILE, encoding="utf-8-sig"))
+    writer = csv.writer(out.text(out.main("rows", ".csv"), encoding="utf-8-sig"))
     writer.writerows(map(_guarded, cells) for cells in tables.lines(photos, out))

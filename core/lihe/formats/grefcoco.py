@@ -25,7 +25,7 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
     lists = out.document("instances.json", head, "images", "annotations")
     annotations, refs = lists["annotations"], out.array("grefs(unc).json")
     for image, photo in enumerate(photos, 1):
-        photo.place()
+        out.place(photo)
         lists["images"].add(instances.image_entry(image, photo))
         ids: dict[Box, int] = {}  # expressions that name the same object share its annotation
         for row in photo.rows:

@@ -18,7 +18,7 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
     typed_in: dict[str, set[str]] = defaultdict(set)
     for photo in photos:
         folder = FOLDERS[photo.part]
-        photo.place(folder)
+        out.place(photo, folder)
         for row in photo.rows:
             boxes = [[x1, y1, round(x2 - x1, 6), round(y2 - y1, 6)] for x1, y1, x2, y2 in row.boxes or []]
             entry = {

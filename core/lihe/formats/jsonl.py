@@ -11,8 +11,6 @@ from lihe.formats.output import Output, PhotoRows, json_text, placed_rows
 from lihe.formats.records import NOT_UTF8, Record, Refusal, checked
 from lihe.rows import Row
 
-FILE = "rows.jsonl"
-
 
 def is_row(value: Any) -> bool:
     return isinstance(value, dict) and ("image" in value or "expression" in value)
@@ -70,5 +68,5 @@ def write_rows(path: Path, rows: Iterable[Row]) -> int:
 
 
 def write(photos: Iterable[PhotoRows], out: Output) -> None:
-    for row in placed_rows(photos):
-        out.line(FILE, row.as_dict())
+    for row in placed_rows(photos, out):
+        out.line(out.main("rows", ".jsonl"), row.as_dict())

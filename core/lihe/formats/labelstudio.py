@@ -165,10 +165,10 @@ def _box(region: Result, size: tuple[float, float] | None) -> Box:
 
 
 def write(photos: Iterable[PhotoRows], out: Output) -> None:
-    out.text("labelling-config.xml").write(CONFIG)
-    tasks = out.array("tasks.json")
+    out.text(config := out.beside("labelling-config.xml")).write(CONFIG)
+    tasks = out.array(out.main("tasks", ".json"))
     for photo in photos:
-        url = f"/data/local-files/?d={quote(photo.place())}"
+        url = f"/data/local-files/?d={quote(out.place(photo))}"
         for row in photo.rows:
             data = {"image": url, "expression": row.expression, "lihe": passengers(row, "phrases", "scores")}
             task: dict[str, Any] = {"id": tasks.count + 1, "data": data, "annotations": [], "predictions": []}
@@ -179,7 +179,7 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
                 task["predictions" if "model_version" in answer else "annotations"].append(answer)
             tasks.add(task)
     out.notes.append(
-        "Paste labelling-config.xml into the project. To show the photos, start Label Studio with "
+        f"Paste {config} into the project. To show the photos, start Label Studio with "
         "LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true and LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT set to this folder, "
         "and add its images folder as a local storage."
     )

@@ -39,9 +39,8 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
     head = instances.INFO | {"categories": [{"id": 1, "name": "object"}]}
     image = count = 0
     for photo in photos:
-        photo.place()
-        name = f"grounding_{photo.split}.json" if photo.split else "grounding.json"
-        lists = out.document(name, head, "images", "annotations")
+        out.place(photo)
+        lists = out.document(out.main("grounding", ".json", photo.split), head, "images", "annotations")
         for row in photo.rows:
             image += 1
             caption, whole = row.expression, (0, len(row.expression))

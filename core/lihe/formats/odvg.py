@@ -8,7 +8,7 @@ from lihe.formats.records import passengers
 
 def write(photos: Iterable[PhotoRows], out: Output) -> None:
     for photo in photos:
-        photo.place()
+        out.place(photo)
         for row in photo.rows:
             # The trainer ignores the caption, so the phrase has to be the expression that it should learn.
             regions = [{"bbox": box, "phrase": row.expression} for box in row.boxes or []]
@@ -19,5 +19,5 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
                 "grounding": {"caption": row.expression, "regions": regions},
                 "lihe": passengers(row),
             }
-            out.line(f"odvg_{photo.split}.jsonl" if photo.split else "odvg.jsonl", entry)
+            out.line(out.main("odvg", ".jsonl", photo.split), entry)
     out.notes.append("Open-GroundingDino validates only on COCO files: export as coco for that.")

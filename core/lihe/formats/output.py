@@ -12,6 +12,9 @@ from typing import IO, Any
 from pydantic_core import from_json, to_json
 
 from lihe.rows import Row
+from lihe.workspace import is_held_out
+
+QWEN_PIXELS = (28 * 28 * 16, 28 * 28 * 576)  # min_pixels and max_pixels in Qwen2.5-VL's training scripts
 
 
 def json_text(value: Any) -> str:
@@ -30,18 +33,16 @@ class PhotoRows:
     # Puts the upright photo at a path in the export. None when the export has no photos.
     copy_to: Callable[[str], None] | None = None
 
-    def place(self, folder: str = "images") -> str:
-        """Put the photo in a folder, if photos are wanted. Gives the path for rows to name it by."""
-        if self.copy_to is None:
-            return self.name
-        self.copy_to(path := f"{folder}/{self.name}")
-        return path
-
     @property
     def part(self) -> str:
-        """train, val or test, for formats that know no other splits."""
-        split = self.split or ""
-        return next((part for part in ("val", "test") if split.startswith(part)), "train")
+        return part_of(self.split)
+
+
+def part_of(split: str | None) -> str:
+    """train, val or test, for formats that know no other splits."""
+    if not is_held_out(split):
+        return "train"
+    return "test" if "test" in (split or "").lower() else "val"
 
 
 class Spool:
@@ -65,8 +66,9 @@ class Output(ExitStack):
     """The folder of an export. Its files are whole once the `with` block ends."""
 
     folder: Path
+    single: str | None = None  # the export is this one file, and what lies beside it starts with its name
     classes: list[str] = field(default_factory=list)  # for formats whose rows' expressions are class names
-    pixels: tuple[int, int] = (28 * 28 * 16, 28 * 28 * 576)  # Qwen2.5-VL's min_pixels and max_pixels
+    pixels: tuple[int, int] = QWEN_PIXELS
     left_out: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
@@ -74,6 +76,20 @@ class Output(ExitStack):
         super().__init__()
         self._files: dict[str, IO[str]] = {}
         self._documents: dict[str, dict[str, Spool]] = {}
+
+    def main(self, stem: str, suffix: str, split: str | None = None) -> str:
+        """The name of the format's own file, of which a folder has one for each split."""
+        return self.single or (f"{stem}_{split}{suffix}" if split else stem + suffix)
+
+    def beside(self, name: str) -> str:
+        return f"{Path(self.single).stem}_{name}" if self.single else name
+
+    def place(self, photo: PhotoRows, folder: str = "images") -> str:
+        """Put the photo in a folder, if photos are wanted. Gives the path for rows to name it by."""
+        if photo.copy_to is None:
+            return photo.name
+        photo.copy_to(path := f"{self.beside(folder)}/{photo.name}")
+        return path
 
     def path(self, name: str) -> Path:
         path = self.folder / name
@@ -119,9 +135,9 @@ def _join(file: IO[str], head: dict[str, Any], lists: dict[str, Spool]) -> None:
     file.write("}\n")
 
 
-def placed_rows(photos: Iterable[PhotoRows]) -> Iterator[Row]:
+def placed_rows(photos: Iterable[PhotoRows], out: Output) -> Iterator[Row]:
     """Rows in our own format, each naming the photo that was placed for it."""
     for photo in photos:
-        image = photo.place()
+        image = out.place(photo)
         for row in photo.rows:
             yield row.model_copy(update={"image": image})

@@ -39,7 +39,7 @@ def write_qwen25(photos: Iterable[PhotoRows], out: Output) -> None:
 
 def _write(photos: Iterable[PhotoRows], out: Output, frame: Callable[[tuple[int, int]], tuple[int, int]]) -> None:
     for photo in photos:
-        image = photo.place()
+        image = out.place(photo)
         width, height = frame(photo.size)
         for row in photo.rows:
             answer = []
@@ -53,7 +53,7 @@ def _write(photos: Iterable[PhotoRows], out: Output, frame: Callable[[tuple[int,
                 {"from": "gpt", "value": json_text(answer)},
             ]
             entry = {"image": image, "conversations": turns, "lihe": json_text(passengers(row, "phrases"))}
-            out.line(f"chat_{photo.split}.jsonl" if photo.split else "chat.jsonl", entry)
+            out.line(out.main("chat", ".jsonl", photo.split), entry)
 
 
 def _whole(start: float, end: float, side: int, new_side: int) -> tuple[int, int]:

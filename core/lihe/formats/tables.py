@@ -95,7 +95,7 @@ def lines(photos: Iterable[PhotoRows], out: Output) -> Iterator[list[Any]]:
     """The header, then each row's cells. Rows wait on disk until every column is known."""
     spool = out.spool()
     used: dict[str, None] = dict.fromkeys(("image", "expression", "boxes"))
-    for row in placed_rows(photos):
+    for row in placed_rows(photos, out):
         spool.add(fields := row.as_dict())
         used.update(dict.fromkeys(fields))
         if not all(isinstance(value, str) for value in row.extras.values()):

@@ -13,7 +13,7 @@ from lihe.rows import Row
 class Format:
     title: str
     write: Callable[[Iterable[PhotoRows], Output], None]
-    file: str | None = None  # its one file, if it has only one
+    suffix: str | None = None  # if it can be one file
     unknown: bool = False  # can say that a row has no answer yet
     unplaced: bool = False  # can say that an answer lacks a box
     no_target: bool = True
@@ -34,18 +34,18 @@ class Format:
 
 
 FORMATS = {
-    "rows": Format("Rows (JSON Lines)", jsonl.write, jsonl.FILE, unknown=True, unplaced=True),
-    "csv": Format("CSV", csv.write, csv.FILE, unknown=True, unplaced=True),
-    "xlsx": Format("Excel", xlsx.write, xlsx.FILE, unknown=True, unplaced=True, cannot_hold=xlsx.cannot_hold),
-    "coco": Format("COCO detection", coco.write, classes=True),
+    "rows": Format("Rows (JSON Lines)", jsonl.write, ".jsonl", unknown=True, unplaced=True),
+    "csv": Format("CSV", csv.write, ".csv", unknown=True, unplaced=True),
+    "xlsx": Format("Excel", xlsx.write, ".xlsx", unknown=True, unplaced=True, cannot_hold=xlsx.cannot_hold),
+    "coco": Format("COCO detection", coco.write, ".json", classes=True),
     "yolo": Format("YOLO folder", yolo.write, classes=True, flat=True, shares=(80, 20, 0)),
     "grefcoco": Format("gRefCOCO", grefcoco.write),
-    "mdetr": Format("MDETR and Ultralytics grounding", mdetr.write),
-    "odvg": Format("ODVG (Grounding DINO)", odvg.write, no_target=False),
+    "mdetr": Format("MDETR and Ultralytics grounding", mdetr.write, ".json"),
+    "odvg": Format("ODVG (Grounding DINO)", odvg.write, ".jsonl", no_target=False),
     "imagefolder": Format("Hugging Face image folder", imagefolder.write, flat=True),
-    "labelstudio": Format("Label Studio", labelstudio.write, unknown=True),
-    "qwen3": Format("Qwen3-VL chat", qwen.write_qwen3, cannot_hold=qwen.cannot_hold),
-    "qwen2.5": Format("Qwen2.5-VL chat", qwen.write_qwen25, cannot_hold=qwen.cannot_hold),
+    "labelstudio": Format("Label Studio", labelstudio.write, ".json", unknown=True),
+    "qwen3": Format("Qwen3-VL chat", qwen.write_qwen3, ".jsonl", cannot_hold=qwen.cannot_hold),
+    "qwen2.5": Format("Qwen2.5-VL chat", qwen.write_qwen25, ".jsonl", cannot_hold=qwen.cannot_hold),
 }
 
 

@@ -14,7 +14,6 @@ from lihe.formats.output import Output, PhotoRows
 from lihe.formats.records import Record, Refusal
 from lihe.rows import Row
 
-FILE = "rows.xlsx"
 # Excel's own limits.
 SHEET_ROWS = 1_048_576
 CELL_CHARACTERS = 32_767
@@ -93,5 +92,4 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
             sheet.freeze_panes = "A2"
             sheet.append([literal(key) for key in keys])
         sheet.append([literal(cell) for cell in cells])
-    if book.worksheets:
-        book.save(out.path(FILE))
+    book.save(out.path(out.main("rows", ".xlsx")))

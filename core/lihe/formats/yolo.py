@@ -16,7 +16,7 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
         if photo.part not in parts:
             parts[photo.part] = f"images/{photo.part}"
             (out.folder / "labels" / photo.part).mkdir(parents=True)
-        image = photo.place(parts[photo.part])
+        image = out.place(photo, parts[photo.part])
         width, height = photo.size
         lines = [
             f"{numbers[row.expression]} {(x1 + x2) / 2 / width:.6f} {(y1 + y2) / 2 / height:.6f} "

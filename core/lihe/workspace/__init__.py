@@ -6,8 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+from lihe.progress import Progress, quiet
 from lihe.settings import Settings
 from lihe.workspace.audits import Audits, BulkAccept, Forecast, Sample
+from lihe.workspace.backlog import Backlog, Wanted
+from lihe.workspace.backup import Backup, back_up
 from lihe.workspace.database import Database, NotFoundError, WorkspaceError
 from lihe.workspace.datasets import Dataset, Datasets, dataset_id, is_held_out
 from lihe.workspace.items import Added, Items, LabelCounts, NewItem
@@ -33,10 +36,10 @@ from lihe.workspace.reviews import ConflictError, Reviews, local_user
 from lihe.workspace.search import Filter
 
 __all__ = [
-    "DEFAULT_DATASET", "STATUSES", "Added", "BulkAccept", "ConflictError", "Dataset", "Filter", "Forecast", "Item",
-    "Job", "JobCancelledError", "Label", "LabelCounts", "Member", "NewItem", "NotFoundError", "Note", "Picked",
-    "Prediction", "Rejected", "Review", "Run", "RunningJob", "Sample", "Source", "StagedPhoto", "Status",
-    "StoredPhoto", "Workspace", "WorkspaceError", "is_held_out", "local_user", "waiting",
+    "DEFAULT_DATASET", "STATUSES", "Added", "Backup", "BulkAccept", "ConflictError", "Dataset", "Filter", "Forecast",
+    "Item", "Job", "JobCancelledError", "Label", "LabelCounts", "Member", "NewItem", "NotFoundError", "Note", "Picked",
+    "Prediction", "Rejected", "Review", "Run", "RunningJob", "Sample", "Source", "StagedPhoto", "Status", "StoredPhoto",
+    "Wanted", "Workspace", "WorkspaceError", "is_held_out", "local_user", "waiting",
 ]  # fmt: skip
 
 
@@ -62,6 +65,7 @@ class Workspace:
         self.audits = Audits(self._db)
         self.notes = Notes(self._db)
         self.jobs = Jobs(self._db)
+        self.backlog = Backlog(self._db)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -76,6 +80,10 @@ class Workspace:
             if {other.dataset for other in self.photos.members(member.photo.id)} == {name}:
                 self.photos.delete(member.photo.id)
         self._db.change("DELETE FROM datasets WHERE id = ?", [number])
+
+    def backup(self, out: str | PathLike[str], progress: Progress = quiet) -> Backup:
+        """Copy the workspace as it is at one moment into a new folder or .zip, while others go on working in it."""
+        return back_up(self._db, Path(out).expanduser().absolute(), progress)
 
     def close(self) -> None:
         self._db.close()

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-import sqlite_utils
-from filelock import FileLock
 
 from lihe.errors import LiheError
 from lihe.workspace.migrations import MIGRATIONS
@@ -126,6 +124,10 @@ class Database:
     def _borrow(self) -> sqlite3.Connection:
         with suppress(IndexError):
             return self._idle.pop()
+        return self.connect()
+
+    def connect(self) -> sqlite3.Connection:
+        """A connection outside the pool, whose errors are SQLite's own."""
         address = str(self.file)
         if self.read_only:
             # A reader of a WAL database makes files beside it, unless it is told that nothing will change.
@@ -146,6 +148,13 @@ class Database:
             return
         if self.read_only:
             raise WorkspaceError(f"The workspace {self.file.parent} {_CAUSES[sqlite3.SQLITE_READONLY]}.")
+        self._migrate(journal)
+
+    def _migrate(self, journal: str) -> None:
+        # Imported here, as they are slow to import and seldom needed.
+        import sqlite_utils
+        from filelock import FileLock
+
         # SQLite does not wait for its turn to change the journal mode.
         with FileLock(self.file.with_suffix(".lock")):
             self.value(f"PRAGMA journal_mode = {journal}")

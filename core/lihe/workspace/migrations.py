@@ -1,8 +1,10 @@
 """The schema, as numbered migrations. A released one is never edited: add the next."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from sqlite_utils import Database
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 _TALLIED = ("dataset_id", "status", "flagged", "audit", "targets", "reviewer")
 
@@ -12,7 +14,7 @@ def _tally(row: str, step: int) -> str:
     return f"INSERT INTO tallies VALUES ({values}, {step}) ON CONFLICT DO UPDATE SET total = total + {step};"
 
 
-def m001_initial(db: Database) -> None:
+def m001_initial(db: "Database") -> None:
     db.executescript(f"""
     CREATE TABLE datasets (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, created_at REAL NOT NULL,
@@ -135,4 +137,4 @@ def m001_initial(db: Database) -> None:
 
 
 # The database's `user_version` is how many of these it has had.
-MIGRATIONS: list[Callable[[Database], None]] = [m001_initial]
+MIGRATIONS: list[Callable[["Database"], None]] = [m001_initial]

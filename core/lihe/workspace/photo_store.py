@@ -1,11 +1,10 @@
 """Photo files, kept by the hash of their content."""
 
-import os
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from lihe.files import write_whole
 from lihe.photos import SUFFIXES, Photo
 from lihe.workspace.database import Database, NotFoundError, WorkspaceError
 from lihe.workspace.datasets import dataset_id, ensure_dataset, is_held_out
@@ -13,6 +12,11 @@ from lihe.workspace.loading import PHOTO_COLUMNS, photo_from
 from lihe.workspace.records import DEFAULT_DATASET, StoredPhoto
 
 PAGE = 500
+# Of a photo's entries in a data set, a held-out one stands for it, so that what is added stays held out.
+STANDING = """members.rowid = (
+    SELECT rowid FROM members m WHERE m.dataset_id = members.dataset_id AND m.photo_id = members.photo_id
+    ORDER BY m.held_out DESC, m.split = '', rowid LIMIT 1
+)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +64,7 @@ class Photos:
             size = photo.size
         if in_place:
             return StagedPhoto(photo.digest, size, photo.name, str(in_place.absolute()), True)
-        suffix = PurePosixPath(photo.name).suffix.lower()
-        file = f"photos/{photo.digest[:2]}/{photo.digest}{suffix if suffix in SUFFIXES else ''}"
+        file = file_for(photo)
         if not _holds(self._folder / file, photo):
             self._copy(photo, self._folder / file)
         return StagedPhoto(photo.digest, size, photo.name, file, False)
@@ -95,6 +98,10 @@ class Photos:
         """Every data set, name and split that the photo has."""
         return self._members("members.photo_id = ? ORDER BY members.rowid", [photo_id])
 
+    def standing(self, photo_id: int) -> list[Member]:
+        """The photo once for each data set that has it."""
+        return self._members(f"members.photo_id = ? AND {STANDING} ORDER BY members.rowid", [photo_id])
+
     def count(self, dataset: str | None = None) -> int:
         if dataset is None:
             return int(self._db.value("SELECT count(*) FROM photos"))
@@ -106,14 +113,10 @@ class Photos:
 
     def _page(self, dataset: str | None, after: int) -> list[Member]:
         inside = "" if dataset is None else f"AND dataset_id = {dataset_id(self._db, dataset)}"
-        # Of a photo's entries in a data set, a held-out one stands for it, so that what is added stays held out.
         return self._members(
             f"""members.photo_id IN (
                 SELECT DISTINCT photo_id FROM members WHERE photo_id > ? {inside} ORDER BY photo_id LIMIT ?
-            ) {inside} AND members.rowid = (
-                SELECT rowid FROM members m WHERE m.dataset_id = members.dataset_id AND m.photo_id = members.photo_id
-                ORDER BY m.held_out DESC, m.split = '', rowid LIMIT 1
-            ) ORDER BY members.photo_id""",
+            ) {inside} AND {STANDING} ORDER BY members.photo_id""",
             [after, PAGE],
         )
 
@@ -155,17 +158,8 @@ class Photos:
         ]
 
     def _copy(self, photo: Photo, path: Path) -> None:
-        partial = path.with_name(f"{uuid.uuid4().hex}.partial")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("wb") as file:
-                    file.write(photo.data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            write_whole(path, photo.data)
         except OSError as error:
             raise WorkspaceError(
                 f"{photo.name} cannot be copied into the workspace {self._folder} ({error.strerror})."
@@ -180,6 +174,12 @@ def join(db: Database, dataset_id: int, photo_id: int, name: str, split: str | N
         "INSERT INTO members VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
         [dataset_id, photo_id, name, split or "", _file_name(name), is_held_out(split)],
     )
+
+
+def file_for(photo: Photo) -> str:
+    """Where in a workspace the photo is kept."""
+    suffix = PurePosixPath(photo.name).suffix.lower()
+    return f"photos/{photo.digest[:2]}/{photo.digest}{suffix if suffix in SUFFIXES else ''}"
 
 
 def _file_name(name: str) -> str:

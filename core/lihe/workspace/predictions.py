@@ -73,35 +73,42 @@ class Predictions:
     def add(self, run: Run, item_id: int, said: Said) -> int | None:
         return self.add_many(run, [(item_id, said)])[0]
 
-    def add_many(self, run: Run, results: Sequence[tuple[int, Said]]) -> list[int | None]:
+    def add_many(
+        self, run: Run, results: Sequence[tuple[int, Said]], *, current: bool | None = None
+    ) -> list[int | None]:
         """Store (item id, what was said) in one transaction, and give the new predictions' ids.
 
         None stands for one that was not stored: the run has said just this already, or the item has been deleted.
+        A new prediction becomes its item's current one, unless `current` is False. If it is True, so does one that the
+        run has made before, as after going back to a checkpoint.
         """
         prepared = [
             (item_id, _summary(said), said.model_dump_json() if isinstance(said, Answer) else None)
             for item_id, said in results
         ]
         with self._db.writing():
-            return [self._add(run, *result) for result in prepared]
+            return [self._add(run, *result, current) for result in prepared]
 
-    def _add(self, run: Run, item_id: int, summary: dict[str, Any], answer: str | None) -> int | None:
+    def _add(
+        self, run: Run, item_id: int, summary: dict[str, Any], answer: str | None, current: bool | None
+    ) -> int | None:
         said, failed = json.dumps(summary), "error" in summary
         status = self._db.value("SELECT status FROM items WHERE id = ?", [item_id])
-        if status is None or self._db.value(
-            "SELECT 1 FROM predictions WHERE item_id = ? AND run_id = ? AND said = ?", [item_id, run.id, said]
-        ):
+        known = self._db.value(
+            "SELECT id FROM predictions WHERE item_id = ? AND run_id = ? AND said = ?", [item_id, run.id, said]
+        )
+        if status is None or (known and not current):
             return None
-        prediction_id: int = self._db.value(
+        prediction_id: int = known or self._db.value(
             "INSERT INTO predictions (item_id, run_id, created_at, failed, said) VALUES (?, ?, ?, ?, ?) RETURNING id",
             [item_id, run.id, time.time(), failed, said],
         )
-        if answer:
+        if answer and not known:
             self._db.rows("INSERT INTO answers VALUES (?, ?)", [prediction_id, answer])
         # A failure does not hide an earlier answer.
-        if not failed or status in ("pending", "failed"):
+        if current is not False and (not failed or status in ("pending", "failed")):
             show(self._db, item_id, prediction_id, summary)
-        return prediction_id
+        return None if known else prediction_id
 
     def get(self, prediction_id: int) -> Prediction:
         for row in self._db.rows(f"{SELECT_PREDICTIONS} WHERE predictions.id = ?", [prediction_id]):

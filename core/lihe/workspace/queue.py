@@ -49,6 +49,8 @@ class Queue:
 
     def hold(self, holder: str, ids: Sequence[int]) -> list[int]:
         """Lease or renew these items, and give the ids of those that the holder now has."""
+        if self._db.read_only:
+            return list(ids)
         now = time.time()
         rows = self._db.change(
             f"""INSERT INTO leases SELECT id, ?, ? FROM items WHERE id {AMONG}
@@ -59,7 +61,8 @@ class Queue:
         return [row[0] for row in rows]
 
     def release(self, holder: str) -> None:
-        self._db.change("DELETE FROM leases WHERE holder = ?", [holder])
+        if not self._db.read_only:
+            self._db.change("DELETE FROM leases WHERE holder = ?", [holder])
 
     def skip(self, item_id: int) -> None:
         """Send an item to the back of the queue."""

@@ -6,7 +6,7 @@ import time
 from lihe.boxes import clip
 from lihe.errors import LiheError
 from lihe.metrics import match
-from lihe.workspace.database import Database
+from lihe.workspace.database import Database, NotFoundError
 from lihe.workspace.loading import no_item, review_from
 from lihe.workspace.predictions import Predictions
 from lihe.workspace.records import Label, Picked, Prediction, Rejected, Review, Source
@@ -64,7 +64,10 @@ class Reviews:
             # A bulk accept is the model's word, so it never stands in a person's way.
             if latest and latest.source != "bulk" and latest.version > version:
                 raise ConflictError(latest)
-            prediction = None if prediction_id is None else Predictions(self._db).get(prediction_id)
+            made = {said.id: said for said in Predictions(self._db).history(item_id)} if prediction_id else {}
+            if prediction_id and prediction_id not in made:
+                raise NotFoundError(f"Item {item_id} has no prediction {prediction_id}.")
+            prediction = made[prediction_id] if prediction_id else None
             agreed, rejected = _compare(label, prediction)
             if label.rejected is None:
                 label = label.model_copy(update={"rejected": rejected})

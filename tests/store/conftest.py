@@ -1,0 +1,27 @@
+import pytest
+
+from generated import fill
+from lihe.rows import Row
+from lihe.workspace import Workspace
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    with Workspace(tmp_path / "workspace") as opened:
+        yield opened
+
+
+@pytest.fixture
+def predicted(workspace):
+    """`predicted([0.2, 0.9])` adds an item on a new photo for each confidence, predicted with one box."""
+
+    def add(confidences, expression="the dog", dataset="default", run="first", boxes=((1, 1, 21, 21),)):
+        start = workspace.photos.count()
+        with workspace.transaction():
+            items = fill(workspace, range(start, start + len(confidences)), [expression], dataset)
+            said = [Row(image="", expression="", boxes=list(boxes), confidence=sure) for sure in confidences]
+            ids = [item.id for item in items]
+            workspace.predictions.add_many(workspace.runs.ensure(run), list(zip(ids, said, strict=True)))
+        return workspace.items.get_many(ids)
+
+    return add

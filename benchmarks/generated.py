@@ -35,7 +35,9 @@ def answer(expression: str, seed: str, one: bool = False) -> Answer:
     return Answer(expression=expression, phrases=phrases, confidence=round(dice.random(), 4))
 
 
-def fill(workspace: Workspace, photos: Iterable[int], expressions: Sequence[str], dataset: str = "default") -> list[Item]:
+def fill(
+    workspace: Workspace, photos: Iterable[int], expressions: Sequence[str], dataset: str = "default"
+) -> list[Item]:
     """Pending items: each expression on each photo."""
     stored = [workspace.photos.add(photo(number), dataset) for number in photos]
     added = workspace.items.add_many([NewItem(one, text, dataset) for one in stored for text in expressions])

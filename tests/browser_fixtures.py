@@ -35,7 +35,7 @@ def serving(workspace, engine=None, port=0, **options):
     studio = Studio(Settings(workspace=workspace), engine)
     if engine:
         studio.models.start()
-    server, listener = web_server(create_app(studio, **options)), listen("127.0.0.1", port)
+    server, listener = web_server(create_app(studio, **options)), listen("127.0.0.1", [port])
     site = Site(f"http://127.0.0.1:{listener.getsockname()[1]}", studio)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
@@ -78,9 +78,9 @@ def serve(tmp_path):
         yield lambda engine=None, **options: stack.enter_context(serving(tmp_path / "workspace", engine, **options))
 
 
-@pytest.fixture
-def visit(browser):
-    """`visit(site, "Data")` opens a tab as a new visitor. A script error or an outside request fails the test."""
+@contextmanager
+def visiting(browser):
+    """Gives a function that opens the page. A script error or an outside request fails the test."""
     contexts, faults = [], []
 
     def open_page(site, tab=None, *, dark=False):
@@ -100,3 +100,10 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def visit(browser):
+    """`visit(site, "Data")` opens a tab as a new visitor."""
+    with visiting(browser) as open_page:
+        yield open_page

@@ -2,14 +2,20 @@
 
 import gradio as gr
 
+from lihe_app.markup import STATIC
 from lihe_app.studio import Studio
-from lihe_app.tabs import analysis, data, train
+from lihe_app.tabs import analysis, benches, data, train
 
 DAY = 24 * 60 * 60
-HEAD = """
-<link rel="stylesheet" href="/studio/static/theme.css">
-<script type="module" src="/studio/static/shell.js"></script>
-"""
+STYLES = ("theme.css", "controls.css", "editor.css", "benches.css")
+HEAD = "".join(
+    [
+        *(f'<link rel="stylesheet" href="/studio/static/{name}">' for name in STYLES),
+        # All at once, where imports alone would fetch them a level at a time.
+        *(f'<link rel="modulepreload" href="/studio/static/{script.name}">' for script in STATIC.glob("*.js")),
+        '<script type="module" src="/studio/static/shell.js"></script>',
+    ]
+)
 THEME = gr.themes.Base(
     primary_hue="indigo",
     neutral_hue="zinc",
@@ -46,12 +52,14 @@ THEME = gr.themes.Base(
 )
 
 
-def build_page(studio: Studio) -> gr.Blocks:
+def build_page(studio: Studio, *, demo: bool = False) -> gr.Blocks:
+    """The demo's page is built without the tabs that reach the workspace, so their events do not exist."""
     with gr.Blocks(title="LIHE Studio", analytics_enabled=False, fill_width=True, delete_cache=(DAY, DAY)) as page:
         with gr.Tabs(elem_id="tabs"):
-            with gr.Tab("Label", elem_id="label"):
-                gr.HTML("", elem_id="editor")
-            for title, module in (("Data", data), ("Train", train), ("Analysis", analysis)):
+            for title in ("Label", "Saved") if demo else ("Label", "Review", "Saved"):
+                with gr.Tab(title, elem_id=title.lower()):
+                    benches.build(title.lower(), demo=demo)
+            for title, module in () if demo else (("Data", data), ("Train", train), ("Analysis", analysis)):
                 with gr.Tab(title, elem_id=title.lower(), elem_classes="padded") as tab:
                     module.build(studio, tab)
     return page

@@ -2,13 +2,15 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from lihe.errors import LiheError, ModelError
 from lihe.settings import Settings
-from lihe.workspace import Workspace
+from lihe.workspace import StoredPhoto, Workspace
+from lihe_app.access.accounts import Accounts
 
 if TYPE_CHECKING:
     from lihe.engine import Engine
@@ -33,6 +35,9 @@ class Models:
         self._engine: Engine | None = None
         self._loader: threading.Thread | None = None
         self._lock = threading.Lock()
+        # Someone paging through photos outruns the models, so only the latest wishes are kept.
+        self._wanted: deque[StoredPhoto] = deque(maxlen=2)
+        self._preparing = False
 
     def start(self) -> threading.Thread:
         """Begin loading, or try again after a failure."""
@@ -48,6 +53,27 @@ class Models:
         if self._engine is None:
             raise ModelError(self.status.text)
         return self._engine
+
+    def prepare(self, photo: StoredPhoto) -> None:
+        """Compute the photo's features in the background, while its expression is being typed."""
+        with self._lock:
+            self._wanted.append(photo)
+            if self._loader and not self._preparing:
+                self._preparing = True
+                threading.Thread(target=self._prepare, args=[self._loader], name="prepare", daemon=True).start()
+
+    def _prepare(self, loader: threading.Thread) -> None:
+        loader.join()
+        while True:
+            with self._lock:
+                if not self._wanted or self._engine is None:
+                    self._preparing = False
+                    return
+                photo = self._wanted.pop()
+            try:
+                self._engine.prepare(photo.open())
+            except Exception as error:  # Find meets the same fault, and shows it
+                log.warning("%s was not prepared: %s", photo.name, error)
 
     def _load(self) -> None:
         try:
@@ -68,6 +94,8 @@ class Studio:
     def __init__(self, settings: Settings, engine: "Engine | None" = None) -> None:
         self.settings = settings
         self.workspace = Workspace(settings.workspace)
+        self.accounts = Accounts(settings.workspace)
+        self.shared = bool(self.accounts.names())  # people sign in, and may be at other machines
         self.models = Models(lambda: engine or self._new_engine())
 
     def engine(self) -> "Engine":

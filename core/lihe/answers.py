@@ -9,6 +9,7 @@ from lihe.boxes import Box
 from lihe.errors import LiheError
 
 MAX_EXPRESSION_CHARACTERS = 1000
+Point = tuple[float, float]  # in the Poincaré disc of the location module; None from a grounder that has none
 
 
 def clean_expression(text: str) -> str:
@@ -32,6 +33,7 @@ class Candidate(BaseModel):
     euclidean: float = 0.0  # the logit's two branches: Eq. 7 mixes them as (1 - α) euclidean + α hyperbolic
     hyperbolic: float = 0.0
     label: str | None = None  # the detector's class; None for a box that only OWL-ViT proposed
+    point: Point | None = None  # at its true distance from the centre and from its phrase's point
 
 
 class Target(BaseModel):
@@ -43,6 +45,14 @@ class Target(BaseModel):
     runners_up: list[Candidate] = []
 
 
+class Module(BaseModel):
+    """How a grounder such as ARN shared out a phrase."""
+
+    name: str  # subject, location or context
+    weight: float  # a phrase's three add up to 1
+    words: list[tuple[str, float]]  # the attention that this module gave each word
+
+
 class Phrase(BaseModel):
     """One part of an expression, with the boxes that it owns."""
 
@@ -51,7 +61,9 @@ class Phrase(BaseModel):
     count: int | None = 1  # None means "all", settled after scoring
     excluded: list[str] = []  # "the woman", in "everyone except the woman"
     targets: list[Target] = []
-    candidates: list[Candidate] = []  # every box weighed, best first
+    candidates: list[Candidate] = []  # the best boxes weighed, best first
+    point: Point | None = None
+    modules: list[Module] = []
 
 
 class Question(BaseModel):

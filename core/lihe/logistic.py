@@ -38,5 +38,7 @@ def refit(weights: Weights, cases: Sequence[tuple[Features, bool]], *, stiffness
         return value, stiffness * moved - inputs.T @ (signs * expit(-margins))
 
     fitted = minimize(cost, start, jac=True, method="L-BFGS-B").x
-    rounded = weights | {name: round(float(value), 3) for name, value in zip(columns.feature_names_, fitted, strict=True)}
+    rounded = weights | {
+        name: round(float(value), 3) for name, value in zip(columns.feature_names_, fitted, strict=True)
+    }
     return {name: value for name, value in rounded.items() if value}

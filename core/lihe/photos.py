@@ -17,6 +17,7 @@ from lihe.errors import PhotoError
 
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 500_000_000
+WORKING_SIDE = 1024
 # Named, because Pillow would hand some other formats, such as EPS, to an outside program.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif")
@@ -56,6 +57,11 @@ class Photo:
             turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             return (image.height, image.width) if turned else image.size
 
+    @cached_property
+    def picture(self) -> Image.Image:
+        """What the networks' own pictures are made from."""
+        return self.pixels(WORKING_SIDE)
+
     def pixels(self, longest: int | None = None) -> Image.Image:
         """The upright RGB picture, shrunk if a side is over `longest`."""
         with self._image() as image:
@@ -84,7 +90,9 @@ class Photo:
                 raise Image.DecompressionBombError
             yield image
         except Image.DecompressionBombError as error:
-            raise PhotoError(f"{self.name}: the photo is over the limit of {MAX_PIXELS // 10**6} megapixels.") from error
+            raise PhotoError(
+                f"{self.name}: the photo is over the limit of {MAX_PIXELS // 10**6} megapixels."
+            ) from error
         except UnidentifiedImageError as error:
             raise PhotoError(f"{self.name}: this is not a photo in a known format ({', '.join(FORMATS)}).") from error
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from pydantic import ValidationError
@@ -12,7 +12,7 @@ from rich.console import Console
 
 from lihe.errors import LiheError, explain
 from lihe.progress import Progress
-from lihe.settings import Settings
+from lihe.settings import Preset, Settings
 
 # Markup is off so that an expression or a file name with brackets is printed as it is.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -25,6 +25,17 @@ DatasetOption = Annotated[str | None, typer.Option("--dataset", help="Use only t
 CheckpointOption = Annotated[
     str | None,
     typer.Option("--checkpoint", help='A checkpoint\'s name or file, "starter" or "untrained". Else the active one.'),
+]
+PresetOption = Annotated[
+    Preset | None,
+    typer.Option("--preset", help="thorough is slower and more often right; paper is the published system."),
+]
+DecouplerOption = Annotated[
+    Literal["guided", "prompted"] | None,
+    typer.Option("--decoupler", help="guided asks closed questions; prompted needs a large VLM."),
+]
+DetectorOption = Annotated[
+    str | None, typer.Option("--detector", help="A DETR model, or an Ultralytics one such as yolo11n.pt.")
 ]
 
 

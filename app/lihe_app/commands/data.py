@@ -24,6 +24,7 @@ ClassesOption = Annotated[Path | None, typer.Option("--classes", help="A text fi
 AcceptedOption = Annotated[bool, typer.Option("--accepted", help="Add the model's answers that were accepted in bulk.")]
 PseudoOption = Annotated[bool, typer.Option("--pseudo", help="Add all the model's answers, marked as the model's.")]
 MinConfidenceOption = Annotated[float, typer.Option(min=0, max=1, help="With --pseudo: leave out less sure answers.")]
+SplitOption = Annotated[str | None, typer.Option(help="Shares of train, val and test, such as 80/10/10.")]
 GroupByOption = Annotated[
     str | None, typer.Option(help='Keep photos in one split if they share a "folder", or this key of the rows.')
 ]
@@ -99,7 +100,7 @@ def export(
     photos: Annotated[bool, typer.Option(help="Copy the photos, upright.")] = True,
     named: ClassOption = None,
     listed: ClassesOption = None,
-    split: Annotated[str | None, typer.Option(help="Shares of train, val and test, such as 80/10/10.")] = None,
+    split: SplitOption = None,
     group_by: GroupByOption = None,
     seed: Annotated[int, typer.Option(help="Another seed gives another split.")] = 0,
     only_split: Annotated[str | None, typer.Option(help="Export only the photos of this split.")] = None,
@@ -138,6 +139,42 @@ def export(
     else:
         out.print("\n".join([f"Wrote {target}", *report.summary()]))
     raise typer.Exit(1 if report.failed else 0)
+
+
+@app.command()
+def student(
+    named: ClassOption = None,
+    listed: ClassesOption = None,
+    name: Annotated[str, typer.Option(help="The weights go to students/NAME.pt in the workspace.")] = "student",
+    model: Annotated[str, typer.Option(help="Ultralytics weights to start from, or a YAML.")] = "yolo11n.pt",
+    epochs: int = 50,
+    size: Annotated[int, typer.Option(help="The photos' longer side in training, in pixels.")] = 640,
+    batch: Annotated[int, typer.Option(help="Photos in one step.")] = 16,
+    accepted: AcceptedOption = False,
+    pseudo: PseudoOption = False,
+    min_confidence: MinConfidenceOption = 0.0,
+    split: SplitOption = None,
+    group_by: GroupByOption = None,
+    seed: Annotated[int, typer.Option(help="For the split and the training.")] = 0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a student of this name.")] = False,
+    dataset: DatasetOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Train a fast Ultralytics detector on the labels of a few expressions. Ultralytics is AGPL.
+
+    For example: lihe student --class "all the cars=car" --class "all the bicycles=bicycle"
+    """
+    from lihe.tasks.exporting import Choice, shares_from
+    from lihe.tasks.student import Recipe, train_student
+    from lihe.workspace import Workspace
+
+    settings, shares = settings_from(workspace=workspace), shares_from(split) if split else None
+    labels, classes = _labels(accepted, pseudo), _classes(named, listed)
+    choice = Choice(labels, dataset, min_confidence, classes=classes, shares=shares, group_by=group_by, seed=seed)
+    recipe = Recipe(name, model, epochs, size, batch)
+    with Workspace(settings.workspace) as opened, progress_bars() as progress:
+        trained = train_student(opened, choice, recipe, overwrite=overwrite, progress=progress)
+    out.print("\n".join(trained.summary()))
 
 
 @app.command()

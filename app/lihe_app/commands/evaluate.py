@@ -14,6 +14,7 @@ from lihe_app.commands.common import DatasetOption, WorkspaceOption, err, out, p
 if TYPE_CHECKING:
     from lihe.metrics import Rules
 
+EDITOR = "http://127.0.0.1:7860"
 app = typer.Typer()
 
 
@@ -34,6 +35,7 @@ def evaluate(
     ] = False,
     checkpoint: Annotated[str | None, typer.Option(help="What made the predictions, if their rows do not say.")] = None,
     run: Annotated[str | None, typer.Option(help="The workspace's run. Else each item's latest prediction.")] = None,
+    editor: Annotated[str, typer.Option(help="Where the workspace is served, for the report's links.")] = EDITOR,
     dataset: DatasetOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -48,6 +50,8 @@ def evaluate(
     settings, rules = settings_from(workspace=workspace, checkpoint=checkpoint), _rules(official, min_score)
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
         raise LiheError(f"The report is an HTML file, so {report} will not do. Try --report errors.html.")
+    if not editor.startswith(("http://", "https://")):
+        raise LiheError(f"--editor is the page's address, such as {EDITOR}.")
     if truth and not predictions:
         raise LiheError("Give two files, the truth and the predictions, or none to score the workspace.")
     if truth and (run or dataset):
@@ -78,10 +82,10 @@ def evaluate(
         if true_phrases:
             from lihe.engine import Engine
 
-            analysing.ground_true_phrases(study, Engine(settings), open_photo, progress)
+            analysing.ground_true_phrases(study, lambda: Engine(settings), open_photo, progress)
         analysis = Analysis(study, progress) if report or not as_json else None
         if analysis and report:
-            analysing.write_report(analysis, report, open_photo, progress)
+            analysing.write_report(analysis, report, open_photo, progress, None if truth else editor)
     for warning in study.warnings:
         err.print(warning)
     out.print(summary_text(analysis.overview()) if analysis and not as_json else json.dumps(summary_json(study)))

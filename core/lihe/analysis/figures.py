@@ -41,9 +41,7 @@ class Change:
 @dataclass(frozen=True)
 class Slice:
     name: str
-    rows: int
-    misses: int
-    pr: Estimate
+    scores: list[Score]
     causes: dict[str, int]
     change: Change | None
 
@@ -68,6 +66,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Part:
     name: str
+    cautions: list[str]
     rows: int
     photos: int
     scores: list[Score]
@@ -86,6 +85,7 @@ class Tally:
 
     def __init__(self, facets: dict[str, Facet], part: str, photos: list[str]) -> None:
         self.facets, self.part, self.total = facets, part, len(photos)
+        self._flags: dict[tuple[str, tuple[str, ...]], NDArray[np.bool_]] = {}
         self.rows = facets["part"].groups[part]
         self.inside = self.flags("part", part)
         self.right = self.flags("pr", "right")
@@ -95,10 +95,11 @@ class Tally:
         self.place = np.cumsum(self.inside) - 1
 
     def flags(self, facet: str, *names: str) -> NDArray[np.bool_]:
-        flags = np.zeros(self.total, dtype=np.bool_)
-        for name in names:
-            flags[self.facets[facet].groups.get(name, [])] = True
-        return flags
+        if (facet, names) not in self._flags:
+            flags = self._flags[facet, names] = np.zeros(self.total, dtype=np.bool_)
+            for name in names:
+                flags[self.facets[facet].groups.get(name, [])] = True
+        return self._flags[facet, names]
 
     def groups(self, facet: str) -> dict[str, Indices]:
         groups = {name: rows[self.inside[rows]] for name, rows in self.facets[facet].groups.items()}
@@ -108,10 +109,10 @@ class Tally:
         return {name: len(rows) for name, rows in self.groups(facet).items()}
 
     def share(self, successes: NDArray[np.bool_], rows: Indices) -> Estimate:
-        return self.resampler.share(successes[self.rows], self.place[rows])
+        return self.resampler.share(successes[rows], self.place[rows])
 
-    def score(self, metric: str) -> Score:
-        rows = np.flatnonzero(self.flags(metric, "right", "wrong") & self.inside)
+    def score(self, metric: str, among: Indices) -> Score:
+        rows = among[self.flags(metric, "right", "wrong")[among]]
         if not len(rows):
             return Score(metric, 0, 0, None, None)
         right = self.flags(metric, "right")
@@ -127,9 +128,7 @@ class Tally:
         return [
             Slice(
                 name,
-                len(rows),
-                int((~self.right[rows]).sum()),
-                self.share(self.right, rows),
+                [self.score(metric, rows) for metric in METRICS],
                 {cause: count for cause, flags in causes.items() if (count := int(flags[rows].sum()))},
                 self.change(rows) if "change" in self.facets else None,
             )
@@ -150,26 +149,26 @@ class Tally:
         ]
 
     def change(self, rows: Indices) -> Change:
-        before, after = self.flags("rival", "right"), self.right
-        difference = self.resampler.difference(before[self.rows], after[self.rows], self.place[rows])
-        fixed, broken = (after & ~before)[rows].sum(), (before & ~after)[rows].sum()
-        return Change(100 * float(before[rows].mean()), int(fixed), int(broken), difference)
+        before = self.flags("rival", "right")[rows]
+        change = self.right[rows].astype(np.int8) - before
+        difference = self.resampler.mean(change, self.place[rows])
+        return Change(100 * float(before.mean()), int((change > 0).sum()), int((change < 0).sum()), difference)
 
     def verdict(self) -> Verdict:
-        before, after = self.flags("rival", "right")[self.rows], self.right[self.rows]
-        comparison = self.resampler.compare(before, after, self.place[self.rows])
-        return Verdict(
-            self.change(self.rows), comparison.verdict, comparison.p_value, self.sizes("change"), str(comparison)
-        )
+        found = self.resampler.compare(self.flags("rival", "right")[self.rows], self.right[self.rows])
+        return Verdict(self.change(self.rows), found.verdict, found.p_value, self.sizes("change"), str(found))
 
-    def figures(self, sliced: list[str], stages: list[str], confidences: NDArray[np.float64]) -> Part:
+    def figures(
+        self, sliced: list[str], stages: list[str], confidences: NDArray[np.float64], cautions: list[str]
+    ) -> Part:
         bins = self.calibration(confidences)
         gaps = [abs(each.confidence - each.pr.value) for each in bins]
         return Part(
             name=self.part,
+            cautions=cautions,
             rows=len(self.rows),
             photos=len(set(self.photos)),
-            scores=[self.score(metric) for metric in METRICS],
+            scores=[self.score(metric, self.rows) for metric in METRICS],
             causes=sorted(self.shares("cause", list(self.groups("cause"))), key=lambda share: -share.rows),
             gains=self.shares("mended", stages),
             slices={facet: groups for facet in sliced if (groups := self.slices(facet))},

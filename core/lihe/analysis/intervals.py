@@ -67,32 +67,29 @@ class Resampler:
         self._draws = draws.astype(np.float32)
 
     def share(self, successes: NDArray[np.bool_], rows: Indices) -> Estimate:
-        """The share of successes among these rows, of which there is at least one."""
-        estimate = self._mean(successes[rows], rows)
+        """The share of successes, given one verdict for each of these rows, of which there is at least one."""
+        estimate = self.mean(successes, rows)
         if estimate.low is None or 0 < estimate.value < 100:
             return estimate
         # Every resample of a perfect score is perfect. Use the exact bound, with each photo as one trial.
         bound = 100 * TAIL ** (1 / len(np.unique(self._photo[rows])))
         return Estimate(100.0, bound, 100.0) if estimate.value else Estimate(0.0, 0.0, 100 - bound)
 
-    def difference(self, before: NDArray[np.bool_], after: NDArray[np.bool_], rows: Indices) -> Estimate:
-        return self._mean(after[rows].astype(np.int8) - before[rows], rows)
-
-    def compare(self, before: NDArray[np.bool_], after: NDArray[np.bool_], rows: Indices) -> Comparison:
-        change = after[rows].astype(np.int8) - before[rows]
-        by_unit = np.bincount(self._unit[rows], change)
+    def compare(self, before: NDArray[np.bool_], after: NDArray[np.bool_]) -> Comparison:
+        change, rows = after.astype(np.int8) - before, np.arange(len(before))
+        by_unit = np.bincount(self._unit, change)
         by_unit = by_unit[by_unit != 0]
         swapped = np.random.default_rng(0).choice([-1.0, 1.0], (5 * RESAMPLES, len(by_unit))) @ by_unit
         return Comparison(
-            before=100 * float(before[rows].mean()),
-            after=100 * float(after[rows].mean()),
+            before=100 * float(before.mean()),
+            after=100 * float(after.mean()),
             fixed=rows[change > 0].tolist(),
             broken=rows[change < 0].tolist(),
-            difference=self._mean(change, rows),
+            difference=self.mean(change, rows),
             p_value=float((1 + (abs(swapped) >= abs(by_unit.sum())).sum()) / (1 + len(swapped))),
         )
 
-    def _mean(self, values: NDArray[np.bool_] | NDArray[np.int8], rows: Indices) -> Estimate:
+    def mean(self, values: NDArray[np.bool_] | NDArray[np.int8], rows: Indices) -> Estimate:
         units, mean = self._unit[rows], 100 * float(values.mean())
         counts = np.bincount(units, minlength=self._units).astype(np.float32)
         if np.count_nonzero(counts) < MIN_PHOTOS:
@@ -110,11 +107,11 @@ def interval(photos: Sequence[Hashable], right: ArrayLike) -> Estimate:
 
 def compare(photos: Sequence[Hashable], before: ArrayLike, after: ArrayLike) -> Comparison:
     """Two systems on the same rows, given each row's photo and whether each system had it right."""
-    return Resampler(photos).compare(_flags(photos, before), _flags(photos, after), np.arange(len(photos)))
+    return Resampler(photos).compare(_flags(photos, before), _flags(photos, after))
 
 
 def _flags(photos: Sequence[Hashable], right: ArrayLike) -> NDArray[np.bool_]:
     flags = np.asarray(right, dtype=np.bool_)
-    if flags.shape != (len(photos),) or not photos:
+    if flags.shape != (len(photos),) or not len(flags):
         raise ValueError("There must be at least one row, and one verdict for each.")
     return flags

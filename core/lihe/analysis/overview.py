@@ -12,7 +12,7 @@ from lihe.analysis.diagnosis import Diagnosis, diagnose, measurable_stages
 from lihe.analysis.facets import Facet, row_keys, slices
 from lihe.analysis.figures import METRICS, Part, Tally
 from lihe.analysis.stages import STAGES, Stage
-from lihe.analysis.study import Audit, Study, Supervision, describe_rules
+from lihe.analysis.study import Study, Supervision, describe_rules
 from lihe.boxes import Box
 from lihe.metrics import judge, match, successes
 from lihe.progress import Progress, quiet
@@ -39,8 +39,8 @@ class Overview:
     rules: str
     warnings: list[str]
     supervision: list[Supervision]
-    audit: Audit | None
     traced: int
+    phrases_untried: bool  # the truth has phrases, which the models have not been asked to ground
     dispute_confidence: float
     parts: list[Part]
     facets: dict[str, Index]
@@ -72,6 +72,7 @@ class Card:
     prediction: Said
     rival: Said | None
     keys: dict[str, Any]
+    traced: bool
     found: Cause | None
     mended_by: list[str]
     change: str | None
@@ -111,11 +112,13 @@ class Analysis:
             rules=describe_rules(study.rules),
             warnings=study.warnings,
             supervision=study.supervision,
-            audit=study.audit,
             traced=sum(case.trace is not None for case in self.cases),
+            phrases_untried="phrases" not in self.stages and any(case.truth.phrases for case in self.cases),
             dispute_confidence=DISPUTE_CONFIDENCE,
             parts=[
-                Tally(facets, part, photos).figures([*self._slices, "tag"], self.stages, confidences)
+                Tally(facets, part, photos).figures(
+                    [*self._slices, "tag"], self.stages, confidences, self._cautions(part)
+                )
                 for part in facets["part"].groups
             ],
             facets={key: _indexed(facet) for key, facet in facets.items()},
@@ -137,12 +140,18 @@ class Analysis:
             prediction=self._said(case.prediction),
             rival=self._said(case.rival) if self.study.rival else None,
             keys=row_keys(case),
+            traced=case.trace is not None,
             found=diagnosis.cause,
             mended_by=[stage for stage in self.stages if stage in diagnosis.mended_by],
             change=self.change(index),
             remark=case.remark,
             opinions=case.opinions,
         )
+
+    def _cautions(self, part: str) -> list[str]:
+        if part == TRAINED:
+            return ["A checkpoint learned from these photos, so these scores are higher than on new ones."]
+        return self.study.audit if part == AUDIT else []
 
     def _said(self, row: Row | None) -> Said:
         if row is None:

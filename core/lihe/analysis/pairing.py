@@ -23,6 +23,7 @@ class Listing:
 
     rows: Sequence[Row]
     paths: dict[str, str]
+    on_disk: bool = True  # else the paths are mere names, and no file is looked at
 
     @classmethod
     def of(cls, rows: Sequence[Row], locate: Callable[[Row], Path]) -> "Listing":
@@ -86,7 +87,7 @@ def _same_photos(truth: Listing, predictions: Listing) -> dict[str, str]:
     same = {image: path for image, path in predictions.paths.items() if path in true_paths}
     if len(same) == len(predictions.paths):
         return same
-    present = {path for path in predictions.paths.values() if os.path.isfile(path)}  # noqa: PTH113
+    present = set(filter(os.path.isfile, predictions.paths.values() if predictions.on_disk else ()))
     copied = {image: truth.paths[image] for image in predictions.paths if image in truth.paths}
     if len(copied) > len(same) and any(predictions.paths[image] not in present for image in copied):
         same |= copied  # the file was written or moved elsewhere, and its paths still start from the truth's folder

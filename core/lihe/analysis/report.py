@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from lihe.analysis.cases import Case
 from lihe.analysis.overview import Analysis
+from lihe.analysis.summary import summary_text
 from lihe.errors import PhotoError
 from lihe.photos import Photo
 from lihe.progress import Progress, quiet
@@ -22,7 +23,7 @@ PHOTO_BYTES = 16_000_000
 TRACE_BYTES = 8_000_000
 MAX_PHOTOS = 1000
 CARDS_IN_A_CHUNK = 500  # the browser unpacks only the chunks that it shows
-SCRIPTS = ("dom.js", "index.js", "picture.js", "figures.js", "tables.js", "gallery.js", "trace.js", "case.js", "app.js")
+SCRIPTS = ("dom.js", "index.js", "picture.js", "figures.js", "pages.js", "gallery.js", "trace.js", "case.js", "app.js")
 
 
 def viewer_file(name: str) -> str:
@@ -39,7 +40,10 @@ def pack(value: object) -> str:
     return base64.b64encode(gzip.compress(to_json(value, inf_nan_mode="null"), 4, mtime=0)).decode()
 
 
-def render_report(analysis: Analysis, open_photo: Callable[[Case], Photo], progress: Progress = quiet) -> str:
+def render_report(
+    analysis: Analysis, open_photo: Callable[[Case], Photo], progress: Progress = quiet, editor: str | None = None
+) -> str:
+    """`editor` is the address of the page that serves the cases' workspace, for links to its items."""
     cases, order = analysis.cases, _most_telling_first(analysis)
     photos = _photos([cases[index] for index in order], open_photo, progress)
     numbers = {photo: number for number, photo in enumerate(photos)}
@@ -49,8 +53,16 @@ def render_report(analysis: Analysis, open_photo: Callable[[Case], Photo], progr
         end = min(start + CARDS_IN_A_CHUNK, len(cases))
         chunks.append(pack([analysis.card(index) for index in range(start, end)]))
         progress("Writing cases", end, len(cases))
+    overview = analysis.overview()
+    photo_count = len({case.photo for case in cases if case.size})
+    omitted = (
+        f"To stay small, this file holds {len(photos):,} of the {photo_count:,} photos and "
+        f"{len(traces):,} of the {overview.traced:,} traces. The figures count every row."
+    )
     data = {
-        "overview": pack(analysis.overview()),
+        "overview": pack(overview),
+        "omitted": omitted if len(photos) < photo_count or len(traces) < overview.traced else None,
+        "editor": editor and f"{editor.rstrip('/')}/#item=",
         "chunks": chunks,
         "chunkSize": CARDS_IN_A_CHUNK,
         "photos": list(photos.values()),
@@ -60,11 +72,12 @@ def render_report(analysis: Analysis, open_photo: Callable[[Case], Photo], progr
     script = viewer_script() + viewer_file("report.js")
     template = Environment(autoescape=True).from_string(viewer_file("report.html"))
     return template.render(
-        title=f"{analysis.study.system} against {analysis.study.truth}",
+        title=f"Error analysis: {overview.system}, scored on {overview.truth}",
         style=viewer_file("viewer.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=to_json(data).decode(),
+        summary="\n".join([*overview.warnings, summary_text(overview)]),
+        data=data,
     )
 
 

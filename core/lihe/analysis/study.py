@@ -21,16 +21,6 @@ class Supervision:
     overlaps: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Audit:
-    """A workspace's random audit. Its figure is unbiased only when every drawn item is scored."""
-
-    population: int
-    drawn: int
-    waiting: int  # not reviewed yet
-    scored: int
-
-
 @dataclass
 class Study:
     cases: list[Case]
@@ -40,7 +30,7 @@ class Study:
     rules: Rules = PAPER
     supervision: list[Supervision] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # why the figures may not mean what they seem to
-    audit: Audit | None = None
+    audit: list[str] = field(default_factory=list)  # what the audited cases' figure stands for
 
 
 def describe_rules(rules: Rules) -> str:

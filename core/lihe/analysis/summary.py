@@ -37,15 +37,14 @@ def summary_json(study: Study) -> dict[str, Any]:
 def summary_text(overview: Overview) -> str:
     sections = [_part_text(overview, part) for part in overview.parts]
     supervision = [
-        " ".join([f"Checkpoint {each.checkpoint}:", *each.lines, *each.overlaps]) for each in overview.supervision
+        " ".join([f"Checkpoint {each.checkpoint}.", *each.lines, *each.overlaps]) for each in overview.supervision
     ]
     return "\n\n".join([*sections, "\n".join(supervision)]).rstrip()
 
 
 def _part_text(overview: Overview, part: Part) -> str:
     lines = [f"{part.name}: {counted(part.rows, 'row')}, {counted(part.photos, 'photo')}, {overview.rules}"]
-    if part.name == AUDIT and overview.audit and overview.audit.scored < overview.audit.drawn:
-        lines.append(f"This is not unbiased until all {overview.audit.drawn:,} drawn items are scored.")
+    lines += part.cautions
     lines += ["", f"{'':<24}{'score':>6}{'95% by photo':>16}{'rows':>9}  always nothing"]
     for score in part.scores:
         figures = f"{_estimate(score.estimate)}{score.rows:>9,}{score.floor:>16.1f}" if score.estimate else "   n/a"

@@ -6,7 +6,7 @@ Grammar finds the places where it might divide, and a learned decision settles e
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from lihe.language.reading import Reading, head_index, read, subject_span
+from lihe.language.reading import Part, head_index, read, subject_span
 from lihe.language.words import (
     AMOUNTS,
     ARTICLES,
@@ -40,15 +40,6 @@ _REQUESTS = [
 ]
 _AND = Word("and", "and")
 _WORN = {singular(word) for word in WORN}
-
-
-@dataclass(frozen=True)
-class Part:
-    """A phrase about one thing, and how many such things are meant."""
-
-    reading: Reading
-    count: int | None = 1  # None means all of them
-    excluded: tuple["Part", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -153,14 +144,18 @@ def stated_count(words: Sequence[Word]) -> int | None:
     if head is None:
         return None
     if words[head].text in ("couple", "pair"):
-        paired = words[head].text == "pair" and any(word.text in PAIRED or singular(word.text) in WORN for word in words)
+        paired = words[head].text == "pair" and any(
+            word.text in PAIRED or singular(word.text) in WORN for word in words
+        )
         return 1 if paired else 2
     start, end = subject_span(words)
     for index, word in enumerate(words[: head + 1]):
         if not word.number or (index < start and words[start - 1].text == "'s"):
             continue
         # Digits before a singular are more often a name or an order: "the 66 bus", "2 person from left".
-        spelled = word.text.isalpha() and not (index < head and words[index + 1].is_participle and not _is_plural(words))
+        spelled = word.text.isalpha() and not (
+            index < head and words[index + 1].is_participle and not _is_plural(words)
+        )
         if _is_plural(words) or spelled or (index + 2 == end == len(words) and word.number < 6):
             return word.number
     return None
@@ -173,7 +168,9 @@ def number_features(words: Sequence[Word]) -> Features:
     # "All" is no quantifier in "all the way left" and "all black horse".
     universal = noun in EVERYONE or (
         words[0].text in UNIVERSALS
-        and (words[0].text != "all" or _is_plural(words) or not any(w.text in COLOURS or w.text == "way" for w in words))
+        and (
+            words[0].text != "all" or _is_plural(words) or not any(w.text in COLOURS or w.text == "way" for w in words)
+        )
     )
     compound = noun == "glasses" and head is not None and head > 0 and words[head - 1].text in ("wine", "water", "beer")
     guess = universal or compound or (_is_plural(words) and noun not in PAIRED)

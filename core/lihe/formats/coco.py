@@ -12,7 +12,7 @@ from lihe.formats.records import BarePhoto, Entry, Refusal, checked, provenance
 
 def read(document: dict[str, Any], split: str | None) -> Iterator[Entry]:
     categories = instances.entries(document, "categories")
-    names = {key: entry.get("name") for entry in categories if (key := instances.id_of(entry)) is not None}
+    names = {instances.id_of(entry): entry["name"] for entry in categories if instances.id_of(entry, "name")}
     for found in instances.annotated(document):
         if isinstance(found, Refusal):
             yield found

@@ -44,7 +44,7 @@ class Source:
 
     @classmethod
     def at(cls, path: Path, name: str | None = None, uploaded: bool = False) -> "Source":
-        return cls(name or path.name, path.stat().st_size, partial(path.open, "rb"), path, uploaded=uploaded)
+        return cls(name or path.name, path.stat().st_size, lambda: path.open("rb"), path, uploaded=uploaded)
 
     def whole(self, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
         if self.size > limit:

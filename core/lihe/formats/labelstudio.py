@@ -119,7 +119,7 @@ def _entries(number: int, task: Task) -> list[Entry]:
         groups[None if "expression" in fields else labels[0]].append(region)
     entries: list[Entry] = []
     for label, members in groups.items():
-        asked_for = fields.get("expression", label)
+        asked_for: Any = fields.get("expression", label)
         size = next(
             ((r.original_width, r.original_height) for r in members if r.original_width and r.original_height), None
         )

@@ -9,9 +9,10 @@ from torch.nn.functional import normalize
 from torchvision.ops import box_iou, nms
 
 from lihe.grounding.colours import COLOUR_COUNT, box_colours, colour_map
-from lihe.grounding.phrases import NOUN, SUBJECT, Phrases
+from lihe.grounding.phrases import NOUN, SUBJECT, Phrases, prompt
 from lihe.models.detectors import Detections
 from lihe.models.owl import Owl, Regions
+from lihe.models.scene import Scene
 
 MIN_CONFIDENCE = 0.15
 SAME_BOX = 0.7  # IoU above which two proposals are one
@@ -44,13 +45,24 @@ class AnchorPool:
         self.regions = regions
         self.colours = None if thumbnail is None else colour_map(thumbnail)
         confidence = detections.probabilities.amax(-1)
-        kept = nms(detections.boxes, confidence, SAME_BOX if regions else 1.0)
-        kept = kept[(confidence[kept] >= MIN_CONFIDENCE) & _has_area(detections.boxes[kept])]
+        kept = _has_area(detections.boxes).nonzero()[:, 0]
+        if regions:
+            kept = kept[confidence[kept] >= MIN_CONFIDENCE]
+            kept = kept[nms(detections.boxes[kept], confidence[kept], SAME_BOX)]
         probabilities = detections.probabilities[kept]
         self.labels = [detections.names[index] for index in probabilities.argmax(-1)]
-        classes = normalize(probabilities @ owl.embed([f"a {name}" for name in detections.names]), dim=-1)
+        self.names = owl.embed([prompt(name) for name in detections.names])
+        classes = normalize(probabilities @ self.names, dim=-1)
         boxes = detections.boxes[kept]
         self.detected = self._anchors(boxes, self.lenders(boxes, classes), classes, confidence[kept])
+        if detections.features is not None:
+            self.detected = self.detected._replace(appearance=detections.features[kept])
+
+    @classmethod
+    def of(cls, scene: Scene) -> "AnchorPool":
+        if scene.models.own_features:
+            return cls(scene.models.owl, scene.detections)
+        return cls(scene.models.owl, scene.detections, scene.regions, scene.thumbnail)
 
     def select(self, phrase: Phrases, *, plural: bool = False, drawn: Tensor | None = None) -> Anchors:
         """The detections come first, in the order of `labels`. Each `drawn` box gets an anchor that fits it."""
@@ -66,7 +78,9 @@ class AnchorPool:
         for landmark in logits[SUBJECT + 1 :][phrase.positions >= 0]:
             marks = self._best(landmark, LANDMARK_REGIONS)
             marks = marks[~torch.isin(marks, chosen)]
-            groups.append(self._anchors(boxes[marks], marks)._replace(eligible=torch.zeros(len(marks), dtype=torch.bool)))
+            groups.append(
+                self._anchors(boxes[marks], marks)._replace(eligible=torch.zeros(len(marks), dtype=torch.bool))
+            )
         return joined(groups)
 
     def lenders(self, boxes: Tensor, meanings: Tensor) -> Tensor:

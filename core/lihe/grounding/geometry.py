@@ -18,6 +18,7 @@ class Geometry(NamedTuple):
     order: Tensor  # [..., N, N, 11] which way the neighbour lies, softly, and then how far
     overlap: Tensor  # [..., N, N] IoU
     holds: Tensor  # [..., N, N] the share of the neighbour that is inside the anchor
+    stature: Tensor  # [..., N, N] the neighbour's side as a share of the anchor's, up to 1
     sides: Tensor  # [..., N] the square root of the area
 
 
@@ -40,7 +41,14 @@ def measure(boxes: Tensor) -> Geometry:
     after = torch.sigmoid(torch.cat([offset / 0.02, larger / 0.08, lower / 0.02], dim=-1))
     return Geometry(
         boxes=torch.cat(
-            [4 * boxes - 2, 4 * centre - 2, 4 * (centre - 0.5).abs() - 1, 4 * size - 1, log_side + 1.5, size[..., :1] / size.sum(-1, keepdim=True)],
+            [
+                4 * boxes - 2,
+                4 * centre - 2,
+                4 * (centre - 0.5).abs() - 1,
+                4 * size - 1,
+                log_side + 1.5,
+                size[..., :1] / size.sum(-1, keepdim=True),
+            ],
             dim=-1,
         ),
         pairs=torch.cat(
@@ -57,6 +65,7 @@ def measure(boxes: Tensor) -> Geometry:
         order=torch.cat([after, 1 - after[..., :3], 3 * offset, larger, 3 * lower], dim=-1),
         overlap=overlap,
         holds=holds,
+        stature=larger[..., 0].clamp(max=0).exp(),
         sides=area.sqrt(),
     )
 

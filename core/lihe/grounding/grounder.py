@@ -1,58 +1,88 @@
-"""The HEMix grounder: the sum of its modules' scores, weighted by the words."""
+"""What every grounder supplies, so that all share one engine and one training loop."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from lihe.grounding.anchors import Anchors
-from lihe.grounding.geometry import measure
-from lihe.grounding.hemix import mix
-from lihe.grounding.modules import Context, Evidence, Location, Subject, Words
-from lihe.grounding.phrases import Phrases
+from lihe.grounding.phrases import UNKNOWN_WORD, Phrases
+from lihe.recipes import Design, Recipe
 
 NEVER = -1e4  # the logit of padding; finite, so that no gradient is NaN
-Record = TypeVar("Record", Phrases, Anchors)
+
+
+class Truth(NamedTuple):
+    """What a label says of one phrase's anchors or, with a leading axis on every field, of a batch."""
+
+    fits: Tensor  # [N] above zero for an anchor on the target, and 1 for a tight one; all zero in a weak label
+    rivals: Tensor  # [N] its weight as a negative: 0 on the expression's other targets, over 1 if a person rejected it
+    photo: Tensor  # [] the same number for the same photo
+    weight: Tensor  # []
+    parent_words: Tensor  # [W, D] of the expression that the phrase came from
+    parent_ids: Tensor  # [W]
+
+
+class Batch(NamedTuple):
+    phrases: Phrases
+    anchors: Anchors
+    truth: Truth
+
+    @property
+    def weak(self) -> bool:
+        return not bool(self.truth.fits.any())
 
 
 class Scores(NamedTuple):
     logits: Tensor  # [..., N]
     branches: Tensor  # [..., N, 2] Euclidean and hyperbolic; `logits` is their mix
-    evidence: Evidence
+    points: Tensor | None = None  # [B, 1 + N, width] the phrase and its anchors on a hyperboloid
+    attention: Tensor | None = None  # [B, 3, W] over the words, for subject, location and context
+    weights: Tensor | None = None  # [B, 3] of those modules
 
 
 class Grounder(nn.Module):
-    def __init__(self, width: int, vocabulary: int, alpha: float, curvature: float) -> None:
+    # What a recipe leaves unsaid.
+    RECIPE: ClassVar[dict[str, Any]] = {"learning_rate": 3e-3, "batch": 64, "weak_loss": "soft"}
+    LEARNS_WEAKLY: ClassVar[bool] = True
+    DECAYS: ClassVar[bool] = True  # its learning rate, to zero
+
+    def __init__(self, design: Design, vocabulary: int) -> None:
         super().__init__()
-        self.alpha = alpha
-        self.words = Words(width, vocabulary)
-        self.subject = Subject(width, alpha, curvature)
-        self.location = Location(curvature)
-        self.context = Context(alpha, curvature)
+        self.design = design
 
-    def score(self, phrases: Phrases, anchors: Anchors, *, every_pair: bool = False) -> Scores:
-        """Each phrase against its own anchors, [B, N], or with `every_pair` against each photo's, [B, B, N]."""
-        asked = self.words(phrases)
-        if every_pair:
-            asked = asked._make(field[:, None] for field in asked)
-            phrases = phrases._make(field[:, None] for field in phrases)
-            anchors = anchors._make(field[None] for field in anchors)
-        geometry = measure(anchors.boxes)
-        subject, evidence = self.subject(phrases, asked.subject, anchors, geometry)
-        branches = subject + self.location(asked.location, anchors, geometry, mix(subject, self.alpha).detach())
-        if (phrases.positions >= 0).any():
-            branches = branches + self.context(phrases, asked.relations, anchors, geometry, evidence)
-        return Scores(mix(branches, self.alpha).masked_fill(~anchors.eligible, NEVER), branches, evidence)
+    def score(self, phrases: Phrases, anchors: Anchors) -> Scores:
+        """Each phrase against its own anchors: [B, N]."""
+        raise NotImplementedError
 
-    @torch.no_grad()
-    def add_words(self, count: int) -> None:
-        """Make room for words at the end of the vocabulary. Each starts as an unknown word does."""
-        learned = self.words.learned
-        self.words.learned = nn.Parameter(torch.cat([learned, learned[1].expand(count, -1)]))
+    def losses(self, batch: Batch, recipe: Recipe) -> dict[str, Tensor]:
+        """Named terms, whose sum is minimised."""
+        raise NotImplementedError
+
+    def grown(self, design: Design, vocabulary: int) -> "Grounder":
+        """A copy with room for more words at the end. Each starts as an unknown word does."""
+        copy = type(self)(design, vocabulary)
+        weights = self.state_dict()
+        for name, wanted in copy.state_dict().items():
+            if missing := len(wanted) - len(weights[name]):
+                weights[name] = torch.cat([weights[name], weights[name][[UNKNOWN_WORD] * missing]])
+        copy.load_state_dict(weights)
+        return copy.eval()
+
+
+Record = TypeVar("Record", Phrases, Anchors, Truth)
 
 
 def batched(records: Sequence[Record]) -> Record:
-    """Stack phrases or anchors, padded with zeros."""
-    return records[0]._make(pad_sequence(list(field), batch_first=True) for field in zip(*records, strict=True))
+    """Stack records, padded with zeros."""
+    return records[0]._make(
+        pad_sequence(list(field), batch_first=True) if field[0].dim() else torch.stack(field)
+        for field in zip(*records, strict=True)
+    )
+
+
+def plain_scores(logits: Tensor, anchors: Anchors, **explained: Tensor) -> Scores:
+    """For a grounder that has no hyperbolic branch."""
+    return Scores(logits.masked_fill(~anchors.eligible, NEVER), logits[..., None].expand(-1, -1, 2), **explained)

@@ -6,6 +6,10 @@ A point on the hyperboloid is passed as its space components; its time component
 import torch
 from torch import Tensor, nn
 
+from lihe.recipes import Design
+
+MAX_REACH = 4.0  # of the exponential map; sinh grows so fast that the Lorentz product would lose every digit
+
 
 def time_component(space: Tensor, curvature: float) -> Tensor:
     return torch.sqrt(space.square().sum(-1) + 1 / curvature)
@@ -27,9 +31,32 @@ def mix(branches: Tensor, alpha: float) -> Tensor:
     return torch.lerp(branches[..., 0], branches[..., 1], alpha)
 
 
+def distance(first: Tensor, second: Tensor, curvature: float) -> Tensor:
+    """Along the hyperboloid, between matching rows."""
+    product = (first * second).sum(-1) - time_component(first, curvature) * time_component(second, curvature)
+    # The slope of acosh is infinite at 1, and in float32 a smaller margin would round to it.
+    return torch.acosh((-curvature * product).clamp(min=1 + 1e-4)) / curvature**0.5
+
+
+def exponential_map(tangent: Tensor, curvature: float) -> Tensor:
+    """From the plane that touches the hyperboloid at its apex."""
+    length = (curvature * tangent.square().sum(-1, keepdim=True) + 1e-8).sqrt()
+    return tangent * torch.sinh(length.clamp(max=MAX_REACH)) / length
+
+
 def poincare(space: Tensor, curvature: float) -> Tensor:
     """The same point in the unit Poincaré ball."""
     return space / (time_component(space, curvature)[..., None] + curvature**-0.5)
+
+
+def on_disc(points: Tensor, curvature: float) -> Tensor:
+    """[P, D] as [P, 2] in the Poincaré disc, each at its true distance from the centre and from the first."""
+    ball = poincare(points, curvature)
+    axis = nn.functional.normalize(ball[0], dim=0)
+    along = ball @ axis
+    across = ball - along[:, None] * axis
+    side = across @ torch.linalg.svd(across, full_matrices=False).Vh[0]
+    return torch.stack([along, across.norm(dim=-1).copysign(side)], dim=-1)
 
 
 class Projection(nn.Module):
@@ -47,9 +74,9 @@ class Projection(nn.Module):
 class HEMix(nn.Module):
     """Gives both branches, so that one score can be shown at any α. `mix` joins them."""
 
-    def __init__(self, width: int, rank: int, curvature: float) -> None:
+    def __init__(self, width: int, rank: int, design: Design) -> None:
         super().__init__()
-        self.curvature = curvature
+        self.design = design
         self.euclidean_visual = Projection(width, rank)  # W_EV
         self.euclidean_text = Projection(width, rank)  # W_ET
         self.hyperbolic_visual = Projection(width, rank)  # W_HV
@@ -59,9 +86,19 @@ class HEMix(nn.Module):
         """[..., N, D] with [..., T, D] gives [..., T, N, 2]."""
         # Nothing is normalised after projecting: that would leave the Lorentz term a mere cosine.
         euclidean = euclidean_product(self.euclidean_visual(visual), self.euclidean_text(text))  # Eq. 4
-        hyperbolic = lorentz_product(self.hyperbolic_visual(visual), self.hyperbolic_text(text), self.curvature)
+        hyperbolic = lorentz_product(self.visual_points(visual), self.text_points(text), self.design.curvature)
         return torch.stack([euclidean, hyperbolic], dim=-1)
 
     def cosine_like(self, visual: Tensor, text: Tensor) -> Tensor:
-        """With the constant added back that makes both untrained branches the cosine of unit-length inputs."""
-        return self(visual, text) + visual.new_tensor([0.0, 1 + 1 / self.curvature])
+        """With the constants undone that keep the untrained hyperbolic branch from the cosine of unit inputs."""
+        reach = float(self._lift(torch.ones(1))) ** 2
+        return (self(visual, text) + torch.tensor([0, reach + 1 / self.design.curvature])) / torch.tensor([1, reach])
+
+    def visual_points(self, visual: Tensor) -> Tensor:
+        return self._lift(self.hyperbolic_visual(visual))  # Eq. 5
+
+    def text_points(self, text: Tensor) -> Tensor:
+        return self._lift(self.hyperbolic_text(text))
+
+    def _lift(self, vectors: Tensor) -> Tensor:
+        return exponential_map(vectors, self.design.curvature) if self.design.mapping == "exponential" else vectors

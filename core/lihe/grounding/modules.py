@@ -1,4 +1,4 @@
-"""The grounder's modules: words, subject, location and context.
+"""The default grounder's modules: subject, location and context.
 
 Phrases and anchors may have any leading axes that broadcast. Scores end in an axis of HEMix's two branches.
 """
@@ -7,35 +7,24 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from lihe.grounding.anchors import Anchors
 from lihe.grounding.geometry import BOX_FEATURES, PAIR_FEATURES, RANK_FEATURES, Geometry, ranks
 from lihe.grounding.hemix import HEMix, mix
-from lihe.grounding.phrases import NOUN, SUBJECT, UNKNOWN_WORD, Phrases
+from lihe.grounding.phrases import NOUN, SUBJECT, Phrases
+from lihe.grounding.words import STATE_WIDTH
+from lihe.recipes import Design
 
-WORD_WIDTH = 96
-STATE_WIDTH = 128
 WIDTH = 64
 NARROW = 24
 RANK = 8
-DROPOUT = 0.2
 FLOOR = -12.0  # a logit that means "not at all"
 # Unrelated nouns' embeddings have about this cosine, so a class match is measured from here.
 UNRELATED = 0.8
 
 
-class Asked(NamedTuple):
-    """What the words ask of each module."""
-
-    subject: Tensor  # [..., STATE_WIDTH]
-    location: Tensor  # [..., STATE_WIDTH]
-    relations: Tensor  # [..., L, STATE_WIDTH]
-
-
 class Evidence(NamedTuple):
-    """What the subject module found, for the other modules and for the decoupler."""
+    """What the subject module found, for the context module."""
 
     looks: Tensor  # [..., 3 + L, N] OWL-ViT's logit for each text
     matches: Tensor  # [..., 1 + L, N] how well the detected class fits each noun; about 0 to 2
@@ -59,19 +48,22 @@ class Gates(nn.Module):
         self.bias = nn.Parameter(torch.tensor(priors))
 
     def forward(self, state: Tensor, *terms: Tensor) -> Tensor:
-        """The weighted sum of terms that are [..., N, 2], or [..., N, 1] if the same in both branches."""
+        """The weighted sum of terms that are [..., N, 2], or [..., N, 1] if the same in both branches.
+
+        The last terms may be left out.
+        """
         weights = (self.bias + state @ self.weight)[..., None, None, :].unbind(-1)
-        return sum((weight * term for weight, term in zip(weights[1:], terms[1:], strict=True)), weights[0] * terms[0])
+        return sum((weight * term for weight, term in zip(weights[1:], terms[1:], strict=False)), weights[0] * terms[0])
 
 
 class Matcher(nn.Module):
     """HEMix between learned features of each anchor and what the words ask."""
 
-    def __init__(self, inputs: int, width: int, curvature: float) -> None:
+    def __init__(self, inputs: int, width: int, design: Design) -> None:
         super().__init__()
         self.features = _layers(inputs, 2 * width, width)
         self.query = nn.Linear(STATE_WIDTH, width)
-        self.hemix = HEMix(width, RANK, curvature)
+        self.hemix = HEMix(width, RANK, design)
 
     def forward(self, features: Tensor, states: Tensor) -> Tensor:
         """[..., N, inputs] with [..., T, STATE_WIDTH] gives [..., T, N, 2]."""
@@ -80,42 +72,24 @@ class Matcher(nn.Module):
     def one(self, features: Tensor, state: Tensor) -> Tensor:
         return self(features, state[..., None, :])[..., 0, :, :]
 
+    def visual_points(self, features: Tensor) -> Tensor:
+        return self.hemix.visual_points(self.features(features))
 
-class Words(nn.Module):
-    def __init__(self, width: int, vocabulary: int) -> None:
-        super().__init__()
-        self.pretrained = nn.Linear(width, WORD_WIDTH)
-        self.learned = nn.Parameter(torch.zeros(vocabulary + UNKNOWN_WORD + 1, WORD_WIDTH))
-        self.recurrent = nn.GRU(WORD_WIDTH, STATE_WIDTH // 2, batch_first=True, bidirectional=True)
-        self.attention = nn.Linear(STATE_WIDTH, 2)
-
-    def forward(self, phrases: Phrases) -> Asked:
-        ids, present = phrases.word_ids, phrases.word_ids > 0  # [B, W]
-        if self.training:
-            # So that a word with only its pretrained vector still means something.
-            ids = ids.masked_fill(torch.rand(ids.shape) < DROPOUT, UNKNOWN_WORD)
-        words = self.pretrained(phrases.words * phrases.words.shape[-1] ** 0.5) + nn.functional.embedding(ids, self.learned)
-        packed = pack_padded_sequence(
-            dropout(words, DROPOUT, self.training), present.sum(1), batch_first=True, enforce_sorted=False
-        )
-        states, _ = pad_packed_sequence(self.recurrent(packed)[0], batch_first=True, total_length=ids.shape[1])
-        attention = self.attention(states).masked_fill(~present[..., None], -torch.inf).softmax(1)
-        pooled = dropout(attention.transpose(1, 2) @ states, DROPOUT, self.training)
-        relations = states.take_along_dim(phrases.positions.clamp(min=0)[..., None], dim=1)
-        return Asked(pooled[:, 0], pooled[:, 1], dropout(relations, DROPOUT, self.training))
+    def text_points(self, states: Tensor) -> Tensor:
+        return self.hemix.text_points(self.query(states))
 
 
 class Subject(nn.Module):
     """Is the anchor the kind of thing named? Untrained, this is OWL-ViT's scoring plus the detector's opinion."""
 
-    def __init__(self, width: int, alpha: float, curvature: float) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.alpha = alpha
-        self.appearance = HEMix(width, RANK, curvature)
-        self.category = HEMix(width, RANK, curvature)
-        self.kind = Matcher(width, WIDTH // 2, curvature)
-        self.doubt = Matcher(13, NARROW, curvature)
-        self.gates = Gates(0.4, 0.3, 0.5, 1.5, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0)
+        self.alpha, width = design.alpha, design.text_width
+        self.appearance = HEMix(width, RANK, design)
+        self.category = HEMix(width, RANK, design)
+        self.kind = Matcher(width, WIDTH // 2, design)
+        self.doubt = Matcher(13, NARROW, design)
+        self.gates = Gates(1.5, 1.0, 0.5, 0.0, 0.4, 0.3, 0.5, 0.0, 0.0, 0.0)
 
     def forward(self, phrases: Phrases, state: Tensor, anchors: Anchors, geometry: Geometry) -> tuple[Tensor, Evidence]:
         detected, seen = (anchors.confidence > 0).float(), (anchors.scales > 0).float()
@@ -128,69 +102,76 @@ class Subject(nn.Module):
         colours = torch.einsum("...nkc,...kc->...nk", anchors.colours, phrases.colours).sqrt()
         evidence = Evidence(mix(looks, self.alpha), mix(matches, self.alpha), colours)
 
-        match, noun, subject = evidence.matches[..., 0, :], evidence.looks[..., NOUN, :], evidence.looks[..., SUBJECT, :]
-        # A box that repeats, holds or lies in one that looks more like the subject is a poorer choice.
-        outdone = (subject[..., None, :] > subject[..., :, None]) & anchors.present[..., None, :]
-        inside = geometry.holds.transpose(-1, -2)
-        likeness = torch.sigmoid(subject - _best(subject, anchors.present) + 1)[..., None, :] * outdone
-        doubts = [
-            anchors.confidence,
-            detected,
-            match,
-            match - _best(match, anchors.present),
-            _best(match * anchors.confidence, anchors.present),
-            (subject - _best(subject, anchors.present)) / 3,
-            (noun - _best(noun, anchors.present)) / 3,
-            (subject - noun) / 2,
-            noun / 3,
-            *((nesting * likeness).amax(-1) for nesting in (geometry.overlap, geometry.holds, inside)),
-            geometry.sides,
-        ]
-        doubt = self.doubt.one(torch.stack(torch.broadcast_tensors(*doubts), dim=-1).detach(), state)
-        scores = self.gates(
-            state,
-            *looks[..., : SUBJECT + 1, :, :].unbind(-3),
+        terms = [
             matches[..., 0, :, :],
             torch.where(detected > 0, anchors.confidence, 1).log()[..., None],
             detected[..., None],
-            4 * colours[..., :1],
-            4 * colours[..., 1:],
             self.kind.one(anchors.classes * 10, state) * detected[..., None],
-            doubt * seen[..., None],
-        )
-        return scores, evidence
+        ]
+        if seen.any():
+            doubt = self.doubt.one(_doubts(anchors, geometry, evidence), state) * seen[..., None]
+            terms += [*looks[..., : SUBJECT + 1, :, :].unbind(-3), 4 * colours[..., :1], 4 * colours[..., 1:], doubt]
+        return self.gates(state, *terms), evidence
+
+
+@torch.no_grad()
+def _doubts(anchors: Anchors, geometry: Geometry, evidence: Evidence) -> Tensor:
+    """How far the two detectors agree on each anchor, and how it stands to its rivals: [..., N, 13]."""
+    match, noun, subject = evidence.matches[..., 0, :], evidence.looks[..., NOUN, :], evidence.looks[..., SUBJECT, :]
+    # A box that repeats, holds or lies in one that looks more like the subject is a poorer choice.
+    outdone = (subject[..., None, :] > subject[..., :, None]) & anchors.present[..., None, :]
+    inside = geometry.holds.transpose(-1, -2)
+    likeness = torch.sigmoid(subject - _best(subject, anchors.present) + 1)[..., None, :] * outdone
+    doubts = [
+        anchors.confidence,
+        (anchors.confidence > 0).float(),
+        match,
+        match - _best(match, anchors.present),
+        _best(match * anchors.confidence, anchors.present),
+        (subject - _best(subject, anchors.present)) / 3,
+        (noun - _best(noun, anchors.present)) / 3,
+        (subject - noun) / 2,
+        noun / 3,
+        *((nesting * likeness).amax(-1) for nesting in (geometry.overlap, geometry.holds, inside)),
+        geometry.sides,
+    ]
+    return torch.stack(torch.broadcast_tensors(*doubts), dim=-1)
 
 
 class Location(nn.Module):
     """Is it where the words say: in the photo, among things like it, and among things that fit the subject?"""
 
-    def __init__(self, curvature: float) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.place = Matcher(BOX_FEATURES + 2 * RANK_FEATURES, WIDTH, curvature)
-        self.rank = Matcher(RANK_FEATURES, NARROW, curvature)
+        self.place = Matcher(BOX_FEATURES + 2 * RANK_FEATURES, WIDTH, design)
+        self.rank = Matcher(RANK_FEATURES, NARROW, design)
         self.gates = Gates(0.0, 0.0)
 
-    def forward(self, state: Tensor, anchors: Anchors, geometry: Geometry, subject: Tensor) -> Tensor:
+    def places(self, anchors: Anchors, geometry: Geometry) -> Tensor:
+        """What does not depend on the phrase: each box, and its rank within its class."""
         alike = torch.sigmoid(60 * (anchors.classes @ anchors.classes.transpose(-1, -2) - 0.93))
         alike = alike * anchors.confidence[..., None, :] ** 2
         # People count from the things that stand out, not from specks in the distance.
-        prominent = (geometry.sides[..., None, :] / geometry.sides[..., :, None]).clamp(max=1) ** 2
-        place = torch.cat([geometry.boxes, ranks(geometry, alike), ranks(geometry, alike * prominent)], dim=-1)
+        prominent = alike * geometry.stature**2
+        return torch.cat([geometry.boxes, ranks(geometry, alike), ranks(geometry, prominent)], dim=-1)
+
+    def forward(self, state: Tensor, places: Tensor, anchors: Anchors, geometry: Geometry, subject: Tensor) -> Tensor:
         fits = torch.sigmoid(subject - _best(subject, anchors.eligible) + 3) * anchors.eligible
-        rank = ranks(geometry, fits[..., None, :] * prominent.sqrt())
-        return self.gates(state, self.place.one(place, state), self.rank.one(rank, state))
+        rank = ranks(geometry, fits[..., None, :] * geometry.stature)
+        return self.gates(state, self.place.one(places, state), self.rank.one(rank, state))
 
 
 class Context(nn.Module):
     """Does it stand to each landmark as the words say: next to the laptop, in a red shirt?"""
 
-    def __init__(self, alpha: float, curvature: float) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.alpha = alpha
-        self.relation = Matcher(PAIR_FEATURES, NARROW, curvature)
+        self.relation = Matcher(PAIR_FEATURES, NARROW, design)
         self.gates = Gates(0.0, 0.0)
 
-    def forward(self, phrases: Phrases, states: Tensor, anchors: Anchors, geometry: Geometry, evidence: Evidence) -> Tensor:
+    def forward(
+        self, phrases: Phrases, states: Tensor, anchors: Anchors, geometry: Geometry, evidence: Evidence
+    ) -> Tensor:
         count = anchors.boxes.shape[-2]
         looks = torch.where(anchors.scales[..., None, :] > 0, evidence.looks[..., SUBJECT + 1 :, :], FLOOR)
         by_class = 4 * (evidence.matches[..., 1:, :] - 1.4) + anchors.confidence.clamp(min=1e-4).log()[..., None, :]

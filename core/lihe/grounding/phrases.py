@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 
 from lihe.grounding.colours import COLOUR_COUNT
-from lihe.language.reading import MAX_LANDMARKS, MAX_WORDS, Mention, Reading
+from lihe.language.reading import MAX_LANDMARKS, MAX_WORDS, Mention, Reading, head_index
+from lihe.language.words import PLACES, Word
 from lihe.models.owl import Owl
 
 # The rows of `Phrases.texts`. The landmarks follow, and `Phrases.nouns` has the subject's and then theirs.
 WHOLE, NOUN, SUBJECT = 0, 1, 2
+LOOKS, CLASS = 0, 1  # the rows of a taught concept
 UNKNOWN_WORD = 1  # 0 is padding
 
 
@@ -20,6 +22,8 @@ class Phrases(NamedTuple):
 
     words: Tensor  # [W, D] pretrained word vectors
     word_ids: Tensor  # [W] places in the grounder's vocabulary
+    describing: Tensor  # [W] true for an attribute of the subject, such as "red"
+    head: Tensor  # [] the place of the subject's noun
     texts: Tensor  # [3 + L, D] for matching appearance
     nouns: Tensor  # [1 + L, D] for matching classes
     positions: Tensor  # [L] each landmark's first word, or -1
@@ -34,24 +38,22 @@ class PhraseEncoder:
 
     def encode(self, readings: Sequence[Reading], *, appearance: bool = True) -> list[Phrases]:
         """Without `appearance`, only the nouns pass through the text encoder: a layout has no pixels to match."""
-        if not readings:
-            return []
         named = [self._texts(reading, appearance=appearance) for reading in readings]
-        texts = sorted({text for group in named for text in group} - self.concepts.keys() - {""})
-        vectors = dict(zip(texts, self.owl.embed(texts), strict=True)) | dict(self.concepts)
-        vectors[""] = torch.zeros(self.owl.width)
-        spellings = sorted({word.text for reading in readings for word in reading.words[:MAX_WORDS]})
-        word_vectors = dict(zip(spellings, self.owl.word_vectors(spellings), strict=True))
-
+        texts = sorted({text for group in named for text in group if isinstance(text, str)})
+        vectors = dict(zip(texts, self.owl.embed(texts), strict=True))
         encoded = []
         for reading, group in zip(readings, named, strict=True):
-            words = [word.text for word in reading.words[:MAX_WORDS]]
-            stacked = torch.stack([vectors[text] for text in group])
+            words = reading.words[:MAX_WORDS]
+            head, start = min(head_index(reading.words) or 0, len(words) - 1), reading.subject.position
+            stacked = torch.stack([vectors[text] if isinstance(text, str) else text for text in group])
             positions = [landmark.position for landmark in reading.landmarks] + [-1] * MAX_LANDMARKS
             encoded.append(
                 Phrases(
-                    words=torch.stack([word_vectors[word] for word in words]),
-                    word_ids=torch.tensor([self.ids.get(word, UNKNOWN_WORD) for word in words]),
+                    *self.words(words, self.concept_in(reading.subject)),
+                    describing=torch.tensor(
+                        [start <= at < head and w.text not in PLACES for at, w in enumerate(words)]
+                    ),
+                    head=torch.tensor(head),
                     texts=stacked[: 3 + MAX_LANDMARKS],
                     nouns=stacked[3 + MAX_LANDMARKS :],
                     positions=torch.tensor(positions[:MAX_LANDMARKS]),
@@ -60,20 +62,34 @@ class PhraseEncoder:
             )
         return encoded
 
+    def words(self, words: Sequence[Word], concept: str | None = None) -> tuple[Tensor, Tensor]:
+        """Vectors and ids. A concept's name says nothing of its meaning, so it is read as "thing"."""
+        name = concept.split() if concept and concept not in self.ids else []
+        texts = ["thing" if word.text in name else word.text for word in words[:MAX_WORDS]]
+        vectors = torch.stack([self.owl.word_vector(text) for text in texts])
+        return vectors, torch.tensor([self.ids.get(text, UNKNOWN_WORD) for text in texts])
+
     def concept_in(self, mention: Mention) -> str | None:
         """The taught concept that a mention names, if any."""
-        return next((name for name in self.concepts if f" {mention.text}".endswith(f" {name}")), None)
+        named = [name for name in self.concepts if f" {mention.text}".endswith(f" {name}")]
+        return max(named, key=len, default=None)
 
-    def _texts(self, reading: Reading, *, appearance: bool) -> list[str]:
-        subject, absent = reading.subject, [""] * (MAX_LANDMARKS - len(reading.landmarks))
+    def _texts(self, reading: Reading, *, appearance: bool) -> list[str | Tensor]:
+        subject, blank = reading.subject, torch.zeros(self.owl.width)
+        absent = [blank] * (MAX_LANDMARKS - len(reading.landmarks))
 
-        def say(text: str, mention: Mention) -> str:
-            return self.concept_in(mention) or f"a {text}"
+        def say(text: str, mention: Mention, row: int) -> str | Tensor:
+            concept = self.concept_in(mention)
+            return self.concepts[concept][row] if concept else prompt(text)
 
-        looks = [say(text, subject) for text in (reading.text, subject.noun, subject.text)]
-        looks += [say(landmark.text, landmark) for landmark in reading.landmarks] + absent
-        nouns = [say(mention.noun, mention) for mention in (subject, *reading.landmarks)] + absent
-        return (looks if appearance else [""] * len(looks)) + nouns
+        looks = [say(text, subject, LOOKS) for text in (reading.text, subject.noun, subject.text)]
+        looks += [say(landmark.text, landmark, LOOKS) for landmark in reading.landmarks]
+        nouns = [say(mention.noun, mention, CLASS) for mention in (subject, *reading.landmarks)]
+        return [*(looks if appearance else [blank] * len(looks)), *absent, *nouns, *absent]
+
+
+def prompt(text: str) -> str:
+    return f"a {text}"
 
 
 def _colours(mentions: Sequence[Mention]) -> list[float]:

@@ -57,6 +57,15 @@ class Reading:
         return spoken(word.shown for word in self.words)
 
 
+@dataclass(frozen=True)
+class Part:
+    """A phrase about one thing, and how many such things are meant."""
+
+    reading: Reading
+    count: int | None = 1  # None means all of them
+    excluded: tuple["Part", ...] = ()
+
+
 def read(words: Sequence[Word]) -> Reading:
     start, end = subject_span(words)
     head = words[start:end]
@@ -120,7 +129,9 @@ def _mention(words: Sequence[Word], position: int, naming: Sequence[Word]) -> Me
     described = [word for word in words if word.text not in PLACES]
     named = [word for word in naming if word.text not in FRAME and word.text not in SEPARATORS]
     if not named:
-        return Mention(spoken([*(word.text for word in described if word.text not in FRAME), "thing"]), "thing", position)
+        return Mention(
+            spoken([*(word.text for word in described if word.text not in FRAME), "thing"]), "thing", position
+        )
     compound = len(named) > 1 and not (named[-2].is_modifier or named[-2].number)
     noun = spoken(word.text for word in named[-2 if compound else -1 :])
     return Mention(spoken(word.text for word in described), noun, position)

@@ -15,7 +15,7 @@ def _words(text: str) -> frozenset[str]:
 NUMBERS = {
     word: number
     for number, word in enumerate(
-        "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen".split(), start=2
+        ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen"], start=2
     )
 } | {"both": 2, "twenty": 20, "dozen": 12}
 ARTICLES = _words("a an the this these those some any another")

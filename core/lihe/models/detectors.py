@@ -16,6 +16,8 @@ from lihe.models.hub import Pretrained, loading, revision_of
 from lihe.models.pixels import corners, network_input
 
 SIDE = 640
+GRID_SIDE = 416
+GRID_SHARE = 0.1
 MIN_CONFIDENCE = 0.05
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -26,6 +28,7 @@ class Detections:
     boxes: Tensor  # [N, 4], in shares of the photo's sides
     probabilities: Tensor  # [N, classes]
     names: list[str]  # of the classes
+    features: Tensor | None = None  # [N, channels], from a detector's grid
 
 
 class Detector(Protocol):
@@ -42,10 +45,16 @@ class Detector(Protocol):
         """The `boxes` and `probabilities` of `Detections`."""
 
 
-def open_detector(name: str, device: Device) -> Detector:
+def is_ultralytics(name: str) -> bool:
     """Ultralytics' models go by names such as "yolo11n.pt", and Hugging Face's by "owner/name" or a folder."""
-    if name.lower().endswith(".pt") or ("/" not in name and not Path(name).is_dir()):
-        return Ultralytics(name, device)
+    return name.lower().endswith((".pt", ".yaml")) or ("/" not in name and not Path(name).is_dir())
+
+
+def open_detector(name: str, device: Device, *, grid: bool = False) -> Detector:
+    if is_ultralytics(name):
+        return UltralyticsGrid(name, device) if grid else Ultralytics(name, device)
+    if grid:
+        raise ModelError(f'Grid anchors need an Ultralytics detector, such as "yolov3u.pt", not "{name}".')
     return Detr(name, device)
 
 
@@ -118,4 +127,34 @@ class Ultralytics:
         return {
             "boxes": found.xyxyn.float(),
             "probabilities": one_hot(found.cls.long(), len(self.names)) * found.conf.float()[:, None],
+        }
+
+
+class UltralyticsGrid(Ultralytics):
+    """The paper's anchors (section 3.2): the most confident tenth of the coarsest grid's cells, with their features."""
+
+    @cached_property
+    def revision(self) -> str:
+        return f"grid-{super().revision}"
+
+    @cached_property
+    def _network(self) -> Any:
+        return self.model.model.float().to(self.device.place).eval()
+
+    @torch.no_grad()
+    def look(self, picture: Image.Image) -> dict[str, Tensor]:
+        square = picture.resize((GRID_SIDE, GRID_SIDE), Image.Resampling.BILINEAR)
+        pixels = network_input(square, (0, 0, 0), (1, 1, 1), Device(self.device.place, torch.float32))
+        grids: list[Tensor] = []
+        with self._network.model[-1].register_forward_pre_hook(lambda _, inputs: grids.extend(inputs[0])):
+            cells = self._network(pixels)[0][0].T  # [cells of every grid, 4 + classes], the coarsest grid last
+        if cells.shape[-1] != 4 + len(self.names):
+            raise ModelError(f'The detector "{self.name}" gives no box for each cell, so it has no grid anchors.')
+        features = grids[-1][0].flatten(1).T
+        cells = cells[-len(features) :]
+        best = cells[:, 4:].amax(-1).topk(round(GRID_SHARE * len(cells))).indices
+        return {
+            "boxes": corners(cells[best, :4] / GRID_SIDE),
+            "probabilities": cells[best, 4:],
+            "features": features[best],
         }

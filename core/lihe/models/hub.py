@@ -1,17 +1,20 @@
 """Finding a pretrained model's files, and loading them."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
+from tqdm import tqdm
 
 from lihe.errors import LiheError, ModelError
 from lihe.models.device import Device
+from lihe.progress import Progress
 
 # Safetensors only: a pickled model can run code.
 WANTED = ["*.json", "*.txt", "*.jinja", "*.model", "*.safetensors"]
@@ -41,14 +44,20 @@ class Pretrained:
 
     @cached_property
     def folder(self) -> Path:
+        return self.fetch()
+
+    def fetch(self, progress: Progress | None = None) -> Path:
         """Downloads it if need be. Once it is here, no one is contacted."""
         if Path(self.name).is_dir():
             return Path(self.name)
+        snapshot = partial(snapshot_download, self.name, allow_patterns=WANTED, ignore_patterns=UNWANTED)
         with loading(self.name):
             try:
-                return self._snapshot(local_files_only=True)
+                return Path(snapshot(local_files_only=True))
             except FileNotFoundError:
-                return self._snapshot(local_files_only=False)
+                return Path(
+                    snapshot(tqdm_class=_reporting(f"Downloading {self.name} (MB)", progress) if progress else None)
+                )
 
     @cached_property
     def revision(self) -> str:
@@ -68,12 +77,19 @@ class Pretrained:
                 raise ModelError(f'The model "{self.name}" is not a {kind.__name__}: it lacks {missing[0]}.')
             return model.to(device.place).eval().requires_grad_(False)
 
-    def _snapshot(self, *, local_files_only: bool) -> Path:
-        return Path(
-            snapshot_download(
-                self.name, allow_patterns=WANTED, ignore_patterns=UNWANTED, local_files_only=local_files_only
-            )
-        )
+
+def _reporting(stage: str, progress: Progress) -> type[tqdm]:
+    """A progress bar that draws nothing, and passes on the bytes written."""
+
+    class Bar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+        def display(self, *args: Any, **options: Any) -> None:
+            if self.unit == "B" and self.total and not self.desc.startswith("Downloading bytes"):
+                progress(stage, int(self.n) // 10**6, int(self.total) // 10**6)
+
+    return Bar
 
 
 def revision_of(files: list[Path]) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from cachetools import LRUCache
+from cachetools import LRUCache, cachedmethod
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import elu, normalize
@@ -39,6 +39,7 @@ class Owl:
         self.source = Pretrained(name)
         self.device = device
         self._texts: LRUCache[str, Tensor] = LRUCache(20_000)
+        self._words: LRUCache[Any, Tensor] = LRUCache(20_000)
 
     @cached_property
     def model(self) -> Any:
@@ -57,7 +58,7 @@ class Owl:
         with loading(self.source.name):
             return AutoTokenizer.from_pretrained(self.source.folder)
 
-    @property
+    @cached_property
     def width(self) -> int:
         return int(self.model.config.text_config.hidden_size)
 
@@ -97,9 +98,9 @@ class Owl:
         """Whether the word was common enough in the encoder's training to have a token of its own."""
         return len(self.tokenizer.tokenize(word)) == 1
 
-    @torch.no_grad()
-    def word_vectors(self, words: Sequence[str]) -> Tensor:
-        """Each word's mean token embedding, at unit length: [W, D]. It costs no pass through the encoder."""
-        pieces = self.tokenizer(list(words), add_special_tokens=False)["input_ids"]
+    @cachedmethod(lambda self: self._words)
+    def word_vector(self, word: str) -> Tensor:
+        """The mean of its tokens' embeddings, at unit length. It costs no pass through the encoder."""
+        ids = self.tokenizer(word, add_special_tokens=False, split_special_tokens=True)["input_ids"]
         table = self.model.owlvit.text_model.embeddings.token_embedding.weight
-        return normalize(torch.stack([table[ids].float().sum(0) for ids in pieces]), dim=-1).cpu()
+        return normalize(table[ids].float().sum(0), dim=-1).cpu()

@@ -18,7 +18,6 @@ from lihe.photos import Photo
 from lihe.settings import Settings
 
 PREPROCESSING = "1"  # part of every cache key: raise it when the pixels that a network sees change
-WORKING_SIDE = 1024
 THUMBNAIL_SIDE = 96
 SCENES_IN_MEMORY = 8
 
@@ -27,12 +26,20 @@ class Models:
     """The frozen networks. Each is loaded when it is first used."""
 
     def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.own_features = settings.anchors == "grid"  # anchors have the detector's features, not OWL-ViT's
         self.device = Device.choose(settings.device, settings.precision)
         self.owl = Owl(settings.owl, self.device)
-        self.detector = open_detector(settings.detector, self.device)
+        self.detector = open_detector(settings.detector, self.device, grid=self.own_features)
         self.vlm = Vlm(settings.vlm, self.device)
         self.cache = Cache(settings.cache_folder, settings.cache_gb)
         self._scenes: LRUCache[str, Scene] = LRUCache(SCENES_IN_MEMORY)
+
+    @cached_property
+    def visual_width(self) -> int:
+        if not self.own_features:
+            return self.owl.width
+        return self.detector.look(Image.new("RGB", (32, 32)))["features"].shape[-1]
 
     def scene(self, photo: Photo) -> "Scene":
         if photo.digest not in self._scenes:
@@ -45,10 +52,6 @@ class Scene:
         self.photo = photo
         self.size = photo.size
         self.models = models
-
-    @cached_property
-    def picture(self) -> Image.Image:
-        return self.photo.pixels(WORKING_SIDE)
 
     @cached_property
     def regions(self) -> Regions:
@@ -87,6 +90,15 @@ class Scene:
             self.models.cache.put(answers, *key)
         return [float(answers[f"?{question}"]) for question in questions]
 
+    def remembered(self, question: str, compute: Callable[[], str]) -> str:
+        """A VLM's free reply, which is slow enough to keep."""
+        key = self._key("reply", question)
+        if (kept := self.models.cache.get(*key)) is not None:
+            return kept["text"].numpy().tobytes().decode()
+        reply = compute()
+        self.models.cache.put({"text": torch.tensor(list(reply.encode(errors="replace")), dtype=torch.uint8)}, *key)
+        return reply
+
     def _key(self, part: str, revision: str) -> tuple[str, ...]:
         return self.photo.digest, part, revision, self.models.device.precision, PREPROCESSING
 
@@ -94,6 +106,6 @@ class Scene:
         key = self._key(part, revision)
         tensors = self.models.cache.get(*key)
         if tensors is None:
-            tensors = {name: tensor.cpu() for name, tensor in compute(self.picture).items()}
+            tensors = {name: tensor.cpu() for name, tensor in compute(self.photo.picture).items()}
             self.models.cache.put(tensors, *key)
         return tensors

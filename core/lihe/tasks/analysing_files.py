@@ -16,7 +16,7 @@ from lihe.photos import Photo
 from lihe.progress import Progress, quiet
 from lihe.rows import Row
 from lihe.settings import Settings
-from lihe.tasks.analysing import Checkpoints
+from lihe.tasks.analysing import Checkpoints, check_predictions, in_unit_square
 
 
 @dataclass
@@ -133,8 +133,7 @@ def _partners(truth: Sheet, listing: Listing, scored: list[int], said: Sheet, wa
             f'"{wanted.expression}" in {listing.paths[wanted.image]}, and the predictions with '
             f'"{given.expression}" in {photo_path(said.path, given).absolute()}.'
         )
-    if all(row.boxes is None and not row.error and not row.unplaced for row in rows):
-        raise LiheError(f'No row of {name} has "boxes", so it holds no predictions. `lihe label` makes them.')
+    check_predictions(name, rows, in_pixels=not in_unit_square([truth.rows[index] for index in scored]))
     if missing := [index for index in scored if pairing.partners[index] is None]:
         warnings.append(
             f"Counted as misses: {counted(len(missing), 'true row')} with no prediction in {name} "
@@ -154,13 +153,7 @@ def _partners(truth: Sheet, listing: Listing, scored: list[int], said: Sheet, wa
             f"{pairing.by_order:,} rows repeat a photo and an expression with other boxes, and were paired with "
             f'{name} in file order. An "id" in both files makes that certain.'
         )
-    if _in_unit_square(rows) and not _in_unit_square([truth.rows[index] for index in scored]):
-        raise LiheError(f"Every box in {name} lies between 0 and 1. Boxes are x1, y1, x2, y2 in pixels.")
     return partners
-
-
-def _in_unit_square(rows: Sequence[Row]) -> bool:
-    return any(row.boxes for row in rows) and all(max(box) <= 1 for row in rows for box in row.boxes or [])
 
 
 def _add_provenance(study: Study, settings: Settings, with_sizes: bool, progress: Progress) -> None:

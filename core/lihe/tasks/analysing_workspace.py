@@ -1,19 +1,19 @@
 """A study of a workspace's predictions against its reviews, and the remarks that people add to it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from lihe.analysis.cases import Case, Opinion, Remark
 from lihe.analysis.causes import CAUSES
-from lihe.analysis.study import Audit, Study, counted, overlap_warnings
+from lihe.analysis.study import Study, counted, overlap_warnings
 from lihe.errors import LiheError
 from lihe.metrics import PAPER, Rules
 from lihe.photos import Photo
 from lihe.progress import Progress, quiet
 from lihe.settings import Settings
 from lihe.tasks.analysing import Checkpoints
-from lihe.workspace import Filter, Item, Workspace
+from lihe.workspace import Filter, Item, Note, Sample, Workspace
 
 BATCH = 500
 
@@ -35,6 +35,10 @@ class Selection:
         # Answers accepted in bulk are the model's own, so they are never truth.
         return Filter(dataset=self.dataset, split=self.split, status="reviewed")
 
+    @property
+    def source(self) -> str:
+        return "both runs" if self.against else f'the run "{self.run}"' if self.run else "any run"
+
 
 class WorkspaceStudy:
     def __init__(self, workspace: Workspace, settings: Settings, chosen: Selection, progress: Progress = quiet) -> None:
@@ -52,13 +56,13 @@ class WorkspaceStudy:
             runs.append([each.prediction.run for each in (item, rival) if each and each.prediction])
         if not cases:
             raise NothingToAnalyseError(_why_empty(chosen, reviewed))
-        where = (f'"{chosen.dataset}"' if chosen.dataset else "the workspace") + f", {chosen.split}" * bool(
-            chosen.split
-        )
-        self.study = Study(
-            cases, f"the reviews of {where}", chosen.run or "the latest predictions", chosen.against, chosen.rules
-        )
-        self.unlabelled = reviewed - len(cases)
+        where = f'"{chosen.dataset}"' if chosen.dataset else "the workspace"
+        truth_name = f"the reviews of {where}" + (f", split {chosen.split}" if chosen.split else "")
+        self.study = Study(cases, truth_name, chosen.run or "the latest predictions", chosen.against, chosen.rules)
+        if unlabelled := reviewed - len(cases):
+            self.study.warnings.append(
+                f"Left out: {counted(unlabelled, 'review')} with no prediction from {chosen.source}."
+            )
         self._add_remarks()
         self._add_provenance(settings, runs)
         self._add_sampling(chosen)
@@ -69,12 +73,19 @@ class WorkspaceStudy:
 
     def remark(self, index: int, remark: Remark) -> None:
         """Keep what a person says of a case. The cause belongs to the prediction; tags and note, to the item."""
-        item = self._items[index]
+        item, case = self._items[index], self.study.cases[index]
         assert item.prediction is not None
         with self._workspace.transaction():
+            seen, stored = case.remark or Remark(), self._workspace.notes.get(item.id)
+            if stored != Note(tuple(seen.tags), seen.note):
+                case.remark = seen.model_copy(update={"tags": list(stored.tags), "note": stored.text})
+                raise LiheError(
+                    f'Someone else has since saved the tags [{", ".join(stored.tags)}] and the note "{stored.text}" '
+                    "on this item, so yours were not saved. Save again to replace theirs."
+                )
             self._workspace.notes.set(item.id, tags=remark.tags, text=remark.note)
             self._workspace.notes.set_cause(item.prediction.id, remark.cause)
-        self.study.cases[index].remark = remark
+        case.remark = remark.model_copy(update={"tags": list(dict.fromkeys(remark.tags))})
 
     def _predicted(
         self, chosen: Selection, total: int, progress: Progress
@@ -117,26 +128,41 @@ class WorkspaceStudy:
 
     def _add_sampling(self, chosen: Selection) -> None:
         study, sample = self.study, self._workspace.audits.sample(chosen.dataset)
-        audited = set(sample.reviewed)
-        for case in study.cases:
-            case.audited = case.item in audited
-        if self.unlabelled:
-            lacking = "both runs" if chosen.against else "this run" if chosen.run else "any run"
-            study.warnings.append(f"Left out: {counted(self.unlabelled, 'review')} with no prediction from {lacking}.")
         picked = [item.review.picked for item in self._items if item.review and item.review.source == "person"]
-        if any(way != "audit" for way in picked) and sample.population > len(study.cases):
+        if any(way != "audit" for way in picked) and sample.population > self._workspace.items.count(
+            replace(chosen, split=None).reviewed
+        ):
             queued = picked.count("queue")
             how = f"the queue served {queued:,} of them, doubtful ones first" if queued else "people chose them"
             study.warnings.append(
                 f"The reviews are not a random sample: {how}. "
                 f"A random audit gives an unbiased figure for all {sample.population:,} labelled items."
             )
-        scored = sum(case.audited for case in study.cases)
-        study.audit = Audit(sample.population, len(audited) + len(sample.waiting), len(sample.waiting), scored)
+        if chosen.split:  # an audit speaks for a whole data set
+            return
+        audited = set(sample.reviewed)
+        for case in study.cases:
+            case.audited = case.item in audited
+        study.audit = self._audit_statement(sample)
+        if sample.waiting:
+            study.warnings.append(f"Drawn for the audit, and not yet reviewed: {counted(len(sample.waiting), 'item')}.")
+
+    def _audit_statement(self, sample: Sample) -> list[str]:
+        cases, drawn = self.study.cases, len(sample.reviewed) + len(sample.waiting)
+        scored = [(case, item) for case, item in zip(cases, self._items, strict=True) if case.audited]
+        faults = []
+        if len(scored) < drawn:
+            faults.append(f"Only {len(scored):,} are scored so far, and the figure is biased until all are.")
+        if trained := sum(case.trained for case, _ in scored):
+            faults.append(f"A checkpoint was trained on the photos of {trained:,}, which makes the figure too high.")
+        runs = ", ".join(sorted({item.prediction.run for _, item in scored if item.prediction}))
+        return [
+            f"{drawn:,} of the {sample.population:,} labelled items were drawn at random. Their runs: {runs}.",
+            *(faults or ["The figure is unbiased for what those runs say of all the labelled items."]),
+        ]
 
 
 def _why_empty(chosen: Selection, reviewed: int) -> str:
     if not reviewed:
         return "There are no reviews to score against. Review some answers, or import a data set as reviewed."
-    lacking = "both runs" if chosen.against else f'the run "{chosen.run}"' if chosen.run else "any run"
-    return f"None of the {counted(reviewed, 'reviewed item')} has a prediction from {lacking}. Label them first."
+    return f"None of the {counted(reviewed, 'reviewed item')} has a prediction from {chosen.source}. Label them first."

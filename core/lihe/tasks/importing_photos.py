@@ -31,7 +31,9 @@ class Finder:
 
     def __init__(self, workspace: Workspace, dataset: str, given: Sequence[Source], notes: Counter[str]) -> None:
         self._workspace, self._dataset, self._notes = workspace, dataset, notes
-        self._by_place = {_place(source): source for source in given}
+        # Two uploads can have one name, and then neither is the one beside the rows.
+        uploads = Counter(_place(source) for source in given if source.uploaded)
+        self._by_place = {place: source for source in given if uploads[place := _place(source)] < 2}
         self._by_name: dict[str, list[Source]] = defaultdict(list)
         for source in given:
             self._by_name[_parts(source.name)[-1]].append(source)

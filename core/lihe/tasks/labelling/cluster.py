@@ -3,11 +3,14 @@
 import logging
 import os
 import pickle
+import re
+import socket
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lihe.checkpoints.catalogue import SUFFIX, UNTRAINED, Catalogue
 from lihe.errors import LiheError, ModelError
@@ -18,7 +21,11 @@ from lihe.tasks.labelling.answering import Answered, Work, answer_photos
 if TYPE_CHECKING:
     from lihe.engine import Engine
 
+T = TypeVar("T")
+
 PHOTOS_A_TASK = 8
+# Work is handed over in waves, to keep memory flat. Each worker loads its models again after this many tasks.
+TASKS_A_WAVE = 1000
 CPUS_A_WORKER = 2
 WORKER_BYTES = 4 * 10**9
 # A photo that ends its worker every time must not be tried for ever.
@@ -44,6 +51,8 @@ class Cluster:
         workers: int | None = None,
         make_engine: Callable[[Settings], "Engine"] = new_engine,
     ) -> None:
+        if not re.fullmatch(r"auto|[^/]+:\d{1,5}", address):
+            raise LiheError(f'"{address}" is not a running Ray cluster. Give its head as HOST:PORT, or "auto".')
         self.address, self.workers, self._make_engine = address, workers, make_engine
         settings = settings or Settings()
         # The checkpoint is fixed now and travels with the work, so the nodes need not see the workspace.
@@ -62,44 +71,48 @@ class Cluster:
         try:
             import ray
         except ImportError as error:
-            raise LiheError('Ray is not installed. In the checkout, run `pip install ".[ray]"`.') from error
+            raise LiheError(
+                'Ray is not installed. In the checkout, run `.venv/bin/pip install -e ".[ray]"`.'
+            ) from error
         progress("Connecting to Ray", 0, None)
         try:
+            if self.address != "auto":  # Ray itself would try a wrong address for minutes
+                host, _, port = self.address.rpartition(":")
+                socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
             ray.init(self.address, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError) as error:
             raise LiheError(f'The Ray cluster at "{self.address}" cannot be reached: {error}') from error
 
     def answer(self, works: Iterable[Work], one: bool) -> Generator[Answered, None, None]:
         """In the order in which they end, each once. Ray gives a dead worker's photos to another."""
-        import ray
+        import ray.data
 
-        tasks = [{"works": pickle.dumps(some)} for some in _few_at_a_time(iter(works))]
-        if not tasks:
-            return
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
-        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         workers, each = share_out(ray.cluster_resources(), self.workers, self._settings.device != "cpu")
-        answers = ray.data.from_items(tasks, override_num_blocks=len(tasks)).map_batches(
-            Worker,
-            batch_size=1,
-            fn_constructor_args=(self._make_engine, self._settings, self._weights, one),
-            compute=ray.data.ActorPoolStrategy(size=min(workers, len(tasks)), max_tasks_in_flight_per_actor=2),
-            max_task_retries=TASK_RETRIES,
-            **each,
-        )
+        tasks = ({"works": pickle.dumps(some)} for some in _chunks(works, PHOTOS_A_TASK))
         try:
-            for batch in answers.iter_batches(batch_size=None, prefetch_batches=0):
-                for result in map(pickle.loads, batch["answered"]):
-                    if isinstance(result, LiheError):
-                        raise result
-                    yield from (Answered(key, self._provenance, said) for key, said in result)
+            for wave in _chunks(tasks, workers * TASKS_A_WAVE):
+                answers = ray.data.from_items(wave, override_num_blocks=len(wave)).map_batches(
+                    Worker,
+                    batch_size=1,
+                    fn_constructor_args=(self._make_engine, self._settings, self._weights, one),
+                    compute=ray.data.ActorPoolStrategy(size=min(workers, len(wave)), max_tasks_in_flight_per_actor=2),
+                    max_task_retries=TASK_RETRIES,
+                    **each,
+                )
+                for batch in answers.iter_batches(batch_size=None, prefetch_batches=0):
+                    for result in map(pickle.loads, batch["answered"]):
+                        if isinstance(result, LiheError):
+                            raise result
+                        yield from (Answered(key, self._provenance, said) for key, said in result)
         except ray.exceptions.RayError as error:
             raise LiheError(f"The Ray cluster failed. Run the same command to go on.\n{error}") from error
 
 
 class Worker:
-    """Runs in a Ray actor. Results are pickled, since Arrow has no type for them."""
+    """Runs in a Ray actor. Work and answers travel pickled, since Arrow has no type for them."""
 
     def __init__(
         self, make_engine: Callable[[Settings], "Engine"], settings: Settings, weights: bytes | None, one: bool
@@ -110,13 +123,14 @@ class Worker:
         if weights:
             changes["checkpoint"] = str(Path(self._folder.name, f"checkpoint{SUFFIX}"))
             Path(changes["checkpoint"]).write_bytes(weights)
-        self._engine, self._one = make_engine(settings.model_copy(update=changes)), one
+        # Made at the first call, whose errors reach the user as they are.
+        self._engine, self._one = cache(partial(make_engine, settings.model_copy(update=changes))), one
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
         works = [work for some in batch["works"] for work in pickle.loads(some)]
         result: object
         try:
-            result = [(answered.key, answered.said) for answered in answer_photos(self._engine, works, self._one)]
+            result = [(answered.key, answered.said) for answered in answer_photos(self._engine(), works, self._one)]
         except ModelError as error:
             result = ModelError(f"On a Ray worker: {error}")
         return {"answered": [pickle.dumps(result)]}
@@ -137,6 +151,7 @@ def answer_on(engine: "Engine | Cluster", works: Iterable[Work], one: bool) -> G
     return engine.answer(works, one) if isinstance(engine, Cluster) else answer_photos(engine, works, one)
 
 
-def _few_at_a_time(works: Iterator[Work]) -> Iterator[list[Work]]:
-    while some := list(islice(works, PHOTOS_A_TASK)):
+def _chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(values)
+    while some := list(islice(rest, size)):
         yield some

@@ -1,0 +1,80 @@
+"""The data folder's rows and layouts, as training and scoring take them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from lihe.analysis import Evaluation
+from lihe.answers import Answer
+from lihe.finder import Finder
+from lihe.photos import Photo
+from lihe.rows import Row
+from lihe.training.lessons import Layout, Lesson, Unit
+
+GENERAL = "model-labelled sentences with boxes"
+
+
+def rows_of(data: Path, name: str) -> list[Row]:
+    return [Row.model_validate_json(line) for line in (data / f"{name}.jsonl").read_text("utf-8").splitlines()]
+
+
+def by_photo(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.image].append(row)
+    return groups
+
+
+def units_of(data: Path, rows: Iterable[Row], *, weak: bool = False, kind: str = GENERAL) -> list[Unit]:
+    """With `weak`, all that is kept of a row's boxes is whether it has any."""
+    units = []
+    for image, own in by_photo(rows).items():
+        photo = Photo.open(data / image)
+        lessons = [
+            Lesson(row.expression, "weak labels", bool(row.boxes))
+            if weak
+            else Lesson(row.expression, kind, bool(row.boxes), row.boxes, row.phrases)
+            for row in own
+        ]
+        units.append(Unit(photo.digest, photo.size, partial(Photo.open, data / image), lessons))
+    return units
+
+
+def layouts(
+    data: Path, name: str, *, weak: bool = False, keep: Callable[[str, str], bool] = lambda source, target: True
+) -> Iterator[Unit]:
+    """`keep` is given each sentence's data set and its target's class."""
+    with (data / f"{name}.jsonl").open(encoding="utf-8") as lines:
+        for image in map(json.loads, lines):
+            names, boxes = [each[0] for each in image["objects"]], [tuple(each[1:]) for each in image["objects"]]
+            lessons = [
+                Lesson(text, "weak labels on layouts")
+                if weak
+                else Lesson(text, "RefCOCO sentences with boxes, on layouts", boxes=[boxes[target]])
+                for source, text, target in image["sentences"]
+                if text.strip() and keep(source, names[target])
+            ]
+            if lessons:
+                yield Unit(
+                    f"layout {image['coco_id']}", (image["width"], image["height"]), Layout(names, boxes), lessons
+                )
+
+
+def coco_objects(data: Path) -> dict[str, dict]:
+    """By photo: its `coco_split` and its `objects`."""
+    lines = (data / "objects.jsonl").read_text("utf-8").splitlines()
+    return {image["image"]: image for image in map(json.loads, lines)}
+
+
+def answered(finder: Finder, data: Path, rows: Sequence[Row], *, one: bool = False) -> list[Answer]:
+    answers: dict[int, Answer] = {}
+    for image, own in by_photo(rows).items():
+        scene = finder.models.scene(Photo.open(data / image))
+        answers.update(zip(map(id, own), finder.answers(scene, [row.expression for row in own], one=one), strict=True))
+    return [answers[id(row)] for row in rows]
+
+
+def evaluate(finder: Finder, data: Path, rows: Sequence[Row], *, one: bool = False) -> Evaluation:
+    return Evaluation(zip(rows, answered(finder, data, rows, one=one), strict=True))

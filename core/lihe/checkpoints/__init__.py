@@ -1,0 +1,1 @@
+"""What training produces and the engine loads. Only `checkpoint` imports torch."""

@@ -1,0 +1,102 @@
+"""The engine: a photo and an expression in, an answer out."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+from lihe.answers import Answer, Candidate, Phrase, clean_expression
+from lihe.boxes import Box
+from lihe.checkpoints.catalogue import Catalogue
+from lihe.checkpoints.checkpoint import Checkpoint
+from lihe.decoupling.writer import write_expressions
+from lihe.finder import Finder
+from lihe.models.download import download
+from lihe.models.scene import Models, Scene
+from lihe.photos import Photo
+from lihe.progress import Progress, quiet
+from lihe.settings import Settings
+from lihe.turns import Turns
+
+PhotoLike = Photo | str | PathLike[str]
+
+
+class Engine:
+    """Threads can share one. It loads each model when it is first needed, and follows the active checkpoint."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self.models = Models(self.settings)
+        self._catalogue = Catalogue(self.settings)
+        self._turns = Turns()
+        self._loaded: Finder | None = None
+
+    @property
+    def device_name(self) -> str:
+        return str(self.models.device)
+
+    def load(self, progress: Progress = quiet) -> None:
+        """Download and load the models now, and not at the first request."""
+        with self._turns.take():
+            download(self.settings, progress)
+            networks = [self.models.owl, self.models.detector, *([] if self.settings.endpoint else [self.models.vlm])]
+            for done, network in enumerate(networks):
+                progress("Loading the models", done, len(networks))
+                _ = network.model  # type: ignore[attr-defined]
+            self._finder()
+            progress("Loading the models", len(networks), len(networks))
+
+    def describe(self) -> dict[str, Any]:
+        """What gives the answers, for a run's provenance."""
+        name, loaded = self._catalogue.chosen, self._loaded
+        card = loaded.checkpoint.card if loaded and loaded.checkpoint.card.name == name else self._catalogue.card(name)
+        named = self.settings.model_dump(include={"preset", "decoupler", "vlm", "owl", "detector", "selection"})
+        return named | {"checkpoint": card.name, "grounder": card.design.grounder, "supervision": card.supervision}
+
+    def prepare(self, photo: PhotoLike) -> None:
+        """Do the work that depends on the photo alone, so that its first expression is as quick as the next."""
+        photo = _opened(photo)
+        needs_vlm = self.settings.decoupler == "guided"
+        for part in ["detections", *(["regions"] * (not self.models.own_features)), *(["viewing"] * needs_vlm)]:
+            with self._turns.take():
+                getattr(self.models.scene(photo), part)
+
+    def ground(self, photo: PhotoLike, expression: str, one: bool = False) -> Answer:
+        """`one` says that exactly one target exists."""
+        return self.ground_many(photo, [expression], one)[0]
+
+    def ground_many(self, photo: PhotoLike, expressions: Sequence[str], one: bool = False) -> list[Answer]:
+        """Much faster than one call for each."""
+        cleaned = [clean_expression(expression) for expression in expressions]
+        with self._turns.take():
+            scene = self._scene(photo)
+            return self._finder().answers(scene, cleaned, one=one)
+
+    def ground_phrase(self, photo: PhotoLike, text: str, taken: Sequence[Box] = ()) -> Phrase:
+        """The best box for a phrase about one thing, other than the boxes `taken`."""
+        text = clean_expression(text)
+        with self._turns.take():
+            return self._finder().phrase(self._scene(photo), text, taken)
+
+    def similar(self, photo: PhotoLike, box: Box) -> list[Candidate]:
+        """The other things in the photo that are like the one in this box."""
+        with self._turns.take():
+            return self._finder().similar(self._scene(photo), box)
+
+    def suggest(self, photo: PhotoLike) -> list[str]:
+        """Expressions for things in the photo, in the VLM's words."""
+        with self._turns.take():
+            scene = self._scene(photo)
+            return write_expressions(scene, self._finder().pool(scene))
+
+    def _scene(self, photo: PhotoLike) -> Scene:
+        return self.models.scene(_opened(photo))
+
+    def _finder(self) -> Finder:
+        name = self._catalogue.chosen
+        if self._loaded is None or self._loaded.checkpoint.card.name != name:
+            self._loaded = Finder(self.models, Checkpoint.named(name, self._catalogue, self.models))
+        return self._loaded
+
+
+def _opened(photo: PhotoLike) -> Photo:
+    return photo if isinstance(photo, Photo) else Photo.open(photo)

@@ -1,0 +1,69 @@
+"""Labels as training takes them: grouped by photo, and streamed."""
+
+import hashlib
+import heapq
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lihe.boxes import Box
+from lihe.photos import Photo
+
+VALIDATION_SHARE = 5  # one photo in this many
+
+
+@dataclass(frozen=True)
+class Lesson:
+    expression: str
+    kind: str  # for the checkpoint's card, such as "corrections"
+    present: bool = True  # v
+    boxes: Sequence[Box] | None = None  # None in a weak label
+    phrases: Sequence[str] | None = None
+    rejected: Sequence[Box] = ()
+    item: int | None = None  # in the workspace
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A photo's objects without its pixels."""
+
+    names: Sequence[str]
+    boxes: Sequence[Box]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One photo, or one layout, with its lessons. Boxes are in pixels."""
+
+    key: str  # a photo's digest
+    size: tuple[int, int]
+    source: Callable[[], Photo] | Layout
+    lessons: Sequence[Lesson]
+
+    @property
+    def lot(self) -> int:
+        """A number that looks random and never changes."""
+        return int.from_bytes(hashlib.sha256(self.key.encode()).digest()[:7])
+
+    @property
+    def validates(self) -> bool:
+        """It depends on the photo alone, so the split holds as a workspace grows."""
+        return self.lot % VALIDATION_SHARE == 0
+
+    def shares(self, boxes: Sequence[Box]) -> list[Box]:
+        return (np.reshape(boxes, (-1, 4)) / (self.size * 2)).tolist()
+
+
+# Called once for each pass, so that no pass needs all the labels in memory.
+Course = Callable[[], Iterable[Unit]]
+
+
+def sample(units: Iterable[Unit], photos: int, lessons: int) -> list[Unit]:
+    """The same random photos each time, up to either limit."""
+    chosen = []
+    for unit in heapq.nsmallest(photos, (unit for unit in units if unit.lessons), key=lambda unit: unit.lot):
+        if lessons > 0:
+            chosen.append(unit)
+            lessons -= len(unit.lessons)
+    return chosen

@@ -7,7 +7,7 @@ from lihe_app.studio import Studio
 from lihe_app.tabs import analysis, benches, data, train
 
 DAY = 24 * 60 * 60
-STYLES = ("theme.css", "controls.css", "editor.css", "benches.css")
+STYLES = ("theme.css", "controls.css", "editor.css", "benches.css", "train.css")
 HEAD = "".join(
     [
         *(f'<link rel="stylesheet" href="/studio/static/{name}">' for name in STYLES),
@@ -54,12 +54,12 @@ THEME = gr.themes.Base(
 
 def build_page(studio: Studio, *, demo: bool = False) -> gr.Blocks:
     """The demo's page is built without the tabs that reach the workspace, so their events do not exist."""
-    with gr.Blocks(title="LIHE Studio", analytics_enabled=False, fill_width=True, delete_cache=(DAY, DAY)) as page:
-        with gr.Tabs(elem_id="tabs"):
-            for title in ("Label", "Saved") if demo else ("Label", "Review", "Saved"):
-                with gr.Tab(title, elem_id=title.lower()):
-                    benches.build(title.lower(), demo=demo)
-            for title, module in () if demo else (("Data", data), ("Train", train), ("Analysis", analysis)):
-                with gr.Tab(title, elem_id=title.lower(), elem_classes="padded") as tab:
-                    module.build(studio, tab)
+    page = gr.Blocks(title="LIHE Studio", analytics_enabled=False, fill_width=True, delete_cache=(DAY, DAY))
+    with page, gr.Tabs(elem_id="tabs"):
+        for title in ("Label", "Saved") if demo else ("Label", "Review", "Saved"):
+            with gr.Tab(title, elem_id=title.lower()):
+                benches.build(title.lower(), demo=demo)
+        for title, module in () if demo else (("Data", data), ("Train", train), ("Analysis", analysis)):
+            with gr.Tab(title, elem_id=title.lower(), elem_classes="padded") as tab:
+                module.build(studio, tab)
     return page

@@ -1,6 +1,7 @@
 """The engine: a photo and an expression in, an answer out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
@@ -87,6 +88,12 @@ class Engine:
         with self._turns.take():
             scene = self._scene(photo)
             return write_expressions(scene, self._finder().pool(scene))
+
+    @contextmanager
+    def finder(self) -> Iterator[Finder]:
+        """The models and the checkpoint in use, with no other thread using them meanwhile."""
+        with self._turns.take():
+            yield self._finder()
 
     def _scene(self, photo: PhotoLike) -> Scene:
         return self.models.scene(_opened(photo))

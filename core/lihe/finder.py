@@ -14,15 +14,16 @@ from lihe.boxes import Box, overlaps
 from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.confidence import UNTRAINED_CONFIDENCE, confidence_features
 from lihe.decoupling.decoupler import Decoupler, Sighting
+from lihe.decoupling.existence import UNTRAINED_EXISTS, UNTRAINED_GLANCE
 from lihe.decoupling.guided import Guided
 from lihe.decoupling.prompted import Prompted
-from lihe.decoupling.splitter import tidy
+from lihe.decoupling.splitter import FOLLOW_THE_GUESS, tidy
 from lihe.grounding.anchors import AnchorPool
 from lihe.grounding.assignment import TAKEN, UNTRAINED_MEMBERS, Choice, add_members, assign
 from lihe.grounding.concepts import Example, Nouns, nearest_names
 from lihe.grounding.phrases import PhraseEncoder
 from lihe.grounding.presenting import candidate, present
-from lihe.grounding.ranking import SAME_THING, Ranking, rank
+from lihe.grounding.ranking import AKIN, SAME_THING, Ranking, rank
 from lihe.language.lexicon import Lexicon
 from lihe.language.reading import Part, read
 from lihe.language.words import tokenise
@@ -32,6 +33,14 @@ from lihe.models.scene import SCENES_IN_MEMORY, Models, Scene
 MISSING = -2.5  # the logit below which one phrase of several is dropped
 NO_FIT = -7.0  # OWL-ViT's logit below which a box is no better than a guess
 SURELY_SEEN = 0.9
+UNTRAINED_DECISIONS = {
+    "divides": FOLLOW_THE_GUESS,
+    "many": FOLLOW_THE_GUESS,
+    "members": UNTRAINED_MEMBERS,
+    "glance": UNTRAINED_GLANCE,
+    "exists": UNTRAINED_EXISTS,
+    "confidence": UNTRAINED_CONFIDENCE,
+}
 
 
 @dataclass
@@ -59,10 +68,14 @@ class Finder:
         self.encoder = PhraseEncoder(models.owl, knowledge.vocabulary, checkpoint.concepts)
         taught = {word: word for name in checkpoint.concepts for word in name.split()}
         self.lexicon = Lexicon(knowledge.meanings | taught, knowledge.vocabulary, models.owl.knows)
-        self.members = knowledge.decisions.get("members", UNTRAINED_MEMBERS)
-        self.calibration = knowledge.decisions.get("confidence", UNTRAINED_CONFIDENCE)
-        self.guided = Guided(self.lexicon, knowledge.decisions, always_ask=models.settings.preset == "thorough")
+        self.decisions = UNTRAINED_DECISIONS | knowledge.decisions
+        self.members, self.calibration = self.decisions["members"], self.decisions["confidence"]
+        always_ask = models.settings.preset == "thorough" or "glance" not in knowledge.decisions
+        self.guided = Guided(self.lexicon, self.decisions, always_ask=always_ask)
         self._pools: LRUCache[str, AnchorPool] = LRUCache(SCENES_IN_MEMORY)
+
+    def with_checkpoint(self, checkpoint: Checkpoint) -> "Finder":
+        return self if checkpoint is self.checkpoint else Finder(self.models, checkpoint)
 
     @cached_property
     def decoupler(self) -> Decoupler:
@@ -162,7 +175,7 @@ class Finder:
 
     def _seen_but_no_fit(self, ranking: Ranking, sighting: Sighting) -> bool:
         seen = sighting.question.yes > SURELY_SEEN if sighting.question else sighting.logit > 0
-        return seen and not self.models.own_features and ranking.looks.max() < NO_FIT and ranking.match.max() < 0.9
+        return seen and not self.models.own_features and ranking.looks.max() < NO_FIT and ranking.match.max() < AKIN
 
     def _above_threshold(self, finding: Finding) -> list[Choice]:
         """The baseline of the paper's appendix E."""

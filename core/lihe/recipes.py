@@ -2,7 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from lihe.errors import LiheError, explain
 
 Kind = Literal["hemix", "arn", "ccd", "paper"]
 Mapping = Literal["linear", "exponential"]
@@ -48,3 +50,11 @@ class Recipe(BaseModel):
 
     def design(self, parent: Design) -> Design:
         return parent.model_copy(update=self.model_dump(include=set(Design.model_fields), exclude_none=True))
+
+
+def recipe_from(options: dict[str, Any]) -> Recipe:
+    """From those options that a recipe has and that were given."""
+    try:
+        return Recipe(**{name: options[name] for name in Recipe.model_fields if options.get(name) is not None})
+    except ValidationError as error:
+        raise LiheError(f"A training setting is wrong. {explain(error)}") from error

@@ -45,6 +45,13 @@ class Card(BaseModel):
         counts = ", ".join(f"{count:,} {kind}" for kind, count in self.labels.items() if count)
         return counts or "none: it is untrained"
 
+    @property
+    def cells(self) -> list[str]:
+        """For a table: its name, grounder, parent, supervision, and Pr on the validation photos."""
+        before, after = self.before.get("pr"), self.after.get("pr")
+        scores = "" if after is None else f"{after:.1f}" if before is None else f"{before:.1f} → {after:.1f}"
+        return [self.name, self.design.grounder, self.parent or "", self.supervision, scores]
+
 
 class Knowledge(BaseModel):
     vocabulary: list[str] = []  # the grounder's words

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from lihe.grounding.phrases import NOUN, SUBJECT, WHOLE
-from lihe.grounding.ranking import Ranking
+from lihe.grounding.ranking import AKIN, Ranking
 from lihe.language.reading import Reading
 from lihe.logistic import Features
 
@@ -22,7 +22,7 @@ def question(reading: Reading) -> str:
 def glance_features(ranking: Ranking) -> Features:
     """What the detectors alone say."""
     reading, top, best = ranking.part.reading, ranking.looks[0], ranking.looks.max(0)
-    detected = float((expit(60 * (ranking.match - 0.88)) * ranking.confidence).max())
+    detected = float((expit(20 * (ranking.match - AKIN)) * ranking.confidence).max())
     features = {
         "bias": 1.0,
         "best noun": best[NOUN] / 3,
@@ -31,7 +31,7 @@ def glance_features(ranking: Ranking) -> Features:
         "top subject": top[SUBJECT] / 3,
         "top whole": top[WHOLE] / 3,
         "detected": detected,
-        "missed by the detector": expit(60 * (ranking.familiar - 0.93)) * (1 - detected),
+        "missed by the detector": expit(20 * (ranking.familiar - 0.85)) * (1 - detected),
     }
     if reading.subject.colours:
         features["colour"] = np.sqrt(ranking.colours[0, 0]) - 0.4

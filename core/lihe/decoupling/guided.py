@@ -6,8 +6,8 @@ from scipy.special import expit
 
 from lihe.answers import Question, Trace
 from lihe.decoupling.decoupler import Sighting
-from lihe.decoupling.existence import UNTRAINED_EXISTS, UNTRAINED_GLANCE, existence_features, glance_features, question
-from lihe.decoupling.splitter import FOLLOW_THE_GUESS, Splitter
+from lihe.decoupling.existence import existence_features, glance_features, question
+from lihe.decoupling.splitter import Splitter
 from lihe.grounding.ranking import Ranking
 from lihe.language.lexicon import Lexicon
 from lihe.language.reading import Part
@@ -20,10 +20,9 @@ PLAIN_TO_SEE = 3.0  # from this logit on, the VLM hardly ever overturns the dete
 class Guided:
     def __init__(self, lexicon: Lexicon, decisions: Mapping[str, Weights], *, always_ask: bool) -> None:
         self.lexicon = lexicon
-        self.splitter = Splitter(decisions.get("divides", FOLLOW_THE_GUESS), decisions.get("many", FOLLOW_THE_GUESS))
-        self.glance = decisions.get("glance", UNTRAINED_GLANCE)
-        self.exists = decisions.get("exists", UNTRAINED_EXISTS)
-        self.always_ask = always_ask or "glance" not in decisions
+        self.splitter = Splitter(decisions["divides"], decisions["many"])
+        self.glance, self.exists = decisions["glance"], decisions["exists"]
+        self.always_ask = always_ask
 
     def split(self, scene: Scene, expression: str) -> tuple[list[Part], Trace]:
         return self.splitter.split(self.lexicon.words(expression)), Trace(decoupler="guided")

@@ -5,6 +5,7 @@ Grammar finds the places where it might divide, and a learned decision settles e
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from lihe.language.reading import Part, head_index, read, subject_span
 from lihe.language.words import (
@@ -48,7 +49,7 @@ class Splitter:
     many: Weights = field(default_factory=lambda: FOLLOW_THE_GUESS)  # does this phrase mean more than one thing?
 
     def split(self, words: Sequence[Word]) -> list[Part]:
-        wanted, unwanted = _exclusion(tidy(words))
+        wanted, unwanted = exclusion(tidy(words))
         parts = [self._part(piece) for piece in self.pieces(wanted)]
         if unwanted:
             noun = Word(parts[-1].reading.subject.noun, parts[-1].reading.subject.noun)
@@ -58,19 +59,22 @@ class Splitter:
 
     def pieces(self, words: Sequence[Word]) -> list[list[Word]]:
         """The words of each phrase, with any noun that it shares filled in."""
-        cuts, start = [], 0
+        cuts = [-1]
         for index in separators(words):
-            if logit(self.divides, division_features(words, start, index)) > 0:
-                cuts.append((start, index))
-                start = index + 1
-        pieces = [_trimmed(words[first:last]) for first, last in [*cuts, (start, len(words))]]
-        return _share_nouns([piece for piece in pieces if piece] or [list(words)])
+            if logit(self.divides, division_features(words, cuts[-1] + 1, index)) > 0:
+                cuts.append(index)
+        return cut(words, cuts[1:])
 
     def _part(self, words: list[Word]) -> Part:
         count = stated_count(words)
         if count is None and logit(self.many, number_features(words)) <= 0:
             count = 1
         return Part(read(words if count == 1 else as_one(words)), count)
+
+
+def cut(words: Sequence[Word], cuts: Sequence[int]) -> list[list[Word]]:
+    pieces = [_trimmed(words[first + 1 : last]) for first, last in pairwise([-1, *cuts, len(words)])]
+    return _share_nouns([piece for piece in pieces if piece] or [list(words)])
 
 
 def tidy(words: Sequence[Word]) -> list[Word]:
@@ -107,7 +111,8 @@ def division_features(words: Sequence[Word], start: int, index: int) -> Features
         "places share a noun": _only_places(left) and not _only_places(right) and _starts_with_place(right),
         "places share a subject": _only_places(right) and last.text in PLACES and _is_plural(left),
         "articles share a noun": _only_modifiers(left) and left[0].text == first.text == "the",
-        "modifiers run on": first.is_modifier and (last.text in COLOURS or (_only_modifiers(left) and not last.is_noun)),
+        "modifiers run on": first.is_modifier
+        and (last.text in COLOURS or (_only_modifiers(left) and not last.is_noun)),
         "between is open": "between" in relations and "and" not in [word.text for word in left],
         "right is a clause": (first.is_function and not opens)
         or (first.is_participle and subject_span(right)[1] != 2)
@@ -191,7 +196,7 @@ def as_one(words: Sequence[Word]) -> list[Word]:
     return [*before, Word(one, one) if one else word.as_singular(), *rest]
 
 
-def _exclusion(words: list[Word]) -> tuple[list[Word], list[Word]]:
+def exclusion(words: list[Word]) -> tuple[list[Word], list[Word]]:
     for marker in _EXCLUDERS:
         index = _find(words, marker)
         if not index or index + len(marker) == len(words):

@@ -20,7 +20,7 @@ NARROW = 24
 RANK = 8
 FLOOR = -12.0  # a logit that means "not at all"
 # Unrelated nouns' embeddings have about this cosine, so a class match is measured from here.
-UNRELATED = 0.8
+UNRELATED = 0.3
 
 
 class Evidence(NamedTuple):
@@ -98,8 +98,8 @@ class Subject(nn.Module):
             cosines = self.appearance.cosine_like(anchors.appearance, phrases.texts)
             looks = (cosines + anchors.shifts[..., None, :, None]) * anchors.scales[..., None, :, None]
         matches = self.category.cosine_like(anchors.classes, phrases.nouns) - UNRELATED
-        matches = 10 * matches * detected[..., None, :, None]
-        colours = torch.einsum("...nkc,...kc->...nk", anchors.colours, phrases.colours).sqrt()
+        matches = 3 * matches * detected[..., None, :, None]
+        colours = torch.einsum("...nkc,...kc->...nk", anchors.colours, phrases.named_colours).sqrt()
         evidence = Evidence(mix(looks, self.alpha), mix(matches, self.alpha), colours)
 
         terms = [
@@ -149,7 +149,7 @@ class Location(nn.Module):
 
     def places(self, anchors: Anchors, geometry: Geometry) -> Tensor:
         """What does not depend on the phrase: each box, and its rank within its class."""
-        alike = torch.sigmoid(60 * (anchors.classes @ anchors.classes.transpose(-1, -2) - 0.93))
+        alike = torch.sigmoid(20 * (anchors.classes @ anchors.classes.transpose(-1, -2) - 0.75))
         alike = alike * anchors.confidence[..., None, :] ** 2
         # People count from the things that stand out, not from specks in the distance.
         prominent = alike * geometry.stature**2
@@ -174,7 +174,7 @@ class Context(nn.Module):
     ) -> Tensor:
         count = anchors.boxes.shape[-2]
         looks = torch.where(anchors.scales[..., None, :] > 0, evidence.looks[..., SUBJECT + 1 :, :], FLOOR)
-        by_class = 4 * (evidence.matches[..., 1:, :] - 1.4) + anchors.confidence.clamp(min=1e-4).log()[..., None, :]
+        by_class = 5 * (evidence.matches[..., 1:, :] - 0.95) + anchors.confidence.clamp(min=1e-4).log()[..., None, :]
         # [..., L, 1, N]: the log-probability that each neighbour is the landmark. Nothing is its own landmark.
         presence = nn.functional.logsigmoid(torch.maximum(looks + 2, by_class))[..., None, :]
         neighbour = (anchors.present[..., None, :] & (geometry.overlap < 0.9))[..., None, :, :]

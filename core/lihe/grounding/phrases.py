@@ -27,7 +27,7 @@ class Phrases(NamedTuple):
     texts: Tensor  # [3 + L, D] for matching appearance
     nouns: Tensor  # [1 + L, D] for matching classes
     positions: Tensor  # [L] each landmark's first word, or -1
-    colours: Tensor  # [2, 11] those named of the subject, and of its landmarks
+    named_colours: Tensor  # [2, 11] of the subject, and of its landmarks
 
 
 class PhraseEncoder:
@@ -57,10 +57,15 @@ class PhraseEncoder:
                     texts=stacked[: 3 + MAX_LANDMARKS],
                     nouns=stacked[3 + MAX_LANDMARKS :],
                     positions=torch.tensor(positions[:MAX_LANDMARKS]),
-                    colours=torch.tensor([_colours([reading.subject]), _colours(reading.landmarks[:1])]),
+                    named_colours=torch.tensor([_colours([reading.subject]), _colours(reading.landmarks[:1])]),
                 )
             )
         return encoded
+
+    def prepare(self, readings: Sequence[Reading], *, appearance: bool = True) -> None:
+        """Have their texts in the encoder's cache. It is many times faster on many texts at once."""
+        named = (text for reading in readings for text in self._texts(reading, appearance=appearance))
+        self.owl.embed(list({text for text in named if isinstance(text, str)}))
 
     def words(self, words: Sequence[Word], concept: str | None = None) -> tuple[Tensor, Tensor]:
         """Vectors and ids. A concept's name says nothing of its meaning, so it is read as "thing"."""

@@ -18,6 +18,7 @@ from lihe.language.reading import Part
 
 Array = NDArray[np.float64]
 SAME_THING = 0.5  # IoU from which two boxes count as the same answer
+AKIN = 0.62  # the cosine from which a noun may name a class: 0.65 for "woman" and "person", 0.56 for "dog" and "cat"
 ANCHOR_PAIRS = 200_000  # in one batch; a module's memory grows with this
 
 
@@ -85,7 +86,7 @@ def _ranking(
     if pool.regions is not None:
         looks = (anchors.appearance @ phrase.texts.T + anchors.shifts[:, None]) * anchors.scales[:, None]
     matches = anchors.classes @ phrase.nouns.T
-    marks = [looks[:, SUBJECT + 1 :], (matches[:, 1:] > 0.9) * anchors.confidence[:, None]]
+    marks = [looks[:, SUBJECT + 1 :], (matches[:, 1:] > AKIN) * anchors.confidence[:, None]]
     points = scores.points
     return Ranking(
         part=part,
@@ -97,7 +98,7 @@ def _ranking(
         confidence=_array(anchors.confidence[order]),
         looks=_array(looks[order, : SUBJECT + 1]),
         match=_array(matches[order, 0]),
-        colours=_array(torch.einsum("nkc,kc->nk", anchors.colours, phrase.colours)[order]),
+        colours=_array(torch.einsum("nkc,kc->nk", anchors.colours, phrase.named_colours)[order]),
         familiar=float((pool.names @ phrase.nouns[0]).max()),
         landmarks=_array(torch.stack(marks, dim=-1).amax(0)[phrase.positions >= 0]),
         points=None if points is None else _array(on_disc(torch.cat([points[:1], points[1:][order]]), curvature)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
@@ -21,7 +21,11 @@ class Lexicon:
     is_familiar: Callable[[str], bool] = lambda word: False  # to the text encoder, as names and brands are
 
     def words(self, text: str) -> list[Word]:
-        return [Word(self._meaning(word.text), word.shown) for word in tokenise(text)]
+        return [Word(self._remembered(word.text), word.shown) for word in tokenise(text)]
+
+    @cached_property
+    def _remembered(self) -> Callable[[str], str]:
+        return lru_cache(20_000)(self._meaning)
 
     @cached_property
     def _spellings(self) -> list[str]:

@@ -12,12 +12,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-NUMBERS = {
-    word: number
-    for number, word in enumerate(
-        ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen"], start=2
-    )
-} | {"both": 2, "twenty": 20, "dozen": 12}
+_COUNTING = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+NUMBERS = {word: number for number, word in enumerate(_COUNTING.split(), start=2)} | {
+    "both": 2,
+    "twenty": 20,
+    "dozen": 12,
+}
 ARTICLES = _words("a an the this these those some any another")
 POSSESSIVES = _words("his her its their my your our")
 UNIVERSALS = _words("all every each")

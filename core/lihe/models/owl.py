@@ -1,5 +1,6 @@
 """OWL-ViT: anchors for any kind of thing, and the text features that every module shares."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,7 +61,7 @@ class Owl:
 
     @cached_property
     def width(self) -> int:
-        return int(self.model.config.text_config.hidden_size)
+        return int(json.loads((self.source.folder / "config.json").read_bytes())["projection_dim"])
 
     @torch.no_grad()
     def look(self, picture: Image.Image) -> dict[str, Tensor]:

@@ -1,8 +1,10 @@
 """A local vision-language model: closed questions read from its logits, and free replies."""
 
 import inspect
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +20,7 @@ from lihe.models.hub import Pretrained, loading
 SIDE = 512  # a smaller picture ruins the answers, and more tiles cost many times as much
 PACKED_TOKENS = 512  # attention within one pass grows with the square of this
 _SLOT = "<<question>>"
+_ENDED = re.compile(r"[.,;:!?<\n]")
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,26 @@ class Vlm:
         return [logit for pack in packs for logit in self._answer(viewing, pack)]
 
     @torch.no_grad()
+    def complete(self, viewing: Viewing, prompts: Sequence[tuple[str, str]], max_tokens: int) -> list[str]:
+        """For each question and opening of its answer, the rest of that sentence. All are written side by side."""
+        tokenizer = self.processor.tokenizer
+        rows = [
+            tokenizer.encode(f"{asked}{self._template[1]} {opening}", add_special_tokens=False)
+            for asked, opening in prompts
+        ]
+        said: list[list[int]] = [[] for _ in rows]
+        with self._branches(viewing) as tree:
+            going = list(range(len(rows)))
+            while going and len(said[going[0]]) < max_tokens:
+                hidden = tree.grow([rows[row] + said[row] for row in going])
+                for row, token in zip(
+                    going, self.model.get_output_embeddings()(hidden).argmax(-1).tolist(), strict=True
+                ):
+                    said[row].append(token)
+                going = [row for row in going if not _ENDED.search(tokenizer.decode(said[row][-1:]))]
+        return [_ENDED.split(tokenizer.decode(tokens))[0].strip() for tokens in said]
+
+    @torch.no_grad()
     def reply(self, picture: Image.Image, system: str, user: str, *, max_tokens: int, timeout: float) -> str:
         for token in self.processor.tokenizer.get_added_vocab():
             user = user.replace(token, " ".join(token))
@@ -126,23 +149,41 @@ class Vlm:
 
     @torch.no_grad()
     def _answer(self, viewing: Viewing, sequences: list[list[int]]) -> list[float]:
-        """Run the sequences as one tree: a shared beginning is computed once, and nothing is padded."""
-        nodes: dict[tuple[int, ...], int] = {}
-        paths = [[nodes.setdefault(tuple(ids[: end + 1]), len(nodes)) for end in range(len(ids))] for ids in sequences]
-        mask = torch.full((len(nodes), viewing.length + len(nodes)), torch.finfo(self.device.dtype).min)
-        mask[:, : viewing.length] = 0
-        for path in paths:
-            rows, columns = torch.tensor(path)[torch.tril_indices(len(path), len(path))]
-            mask[rows, viewing.length + columns] = 0
-        try:
-            hidden = self.model.base_model(
-                input_ids=torch.tensor([[node[-1] for node in nodes]], device=self.device.place),
-                position_ids=torch.tensor([[viewing.position + len(node) - 1 for node in nodes]]).to(self.device.place),
-                attention_mask=mask[None, None].to(self.device.place, self.device.dtype),
-                cache=viewing.cache,
-                use_cache=True,
-            ).last_hidden_state[0, [path[-1] for path in paths]]
-        finally:
-            viewing.cache.crop(-len(nodes))
+        with self._branches(viewing) as tree:
+            hidden = tree.grow(sequences)
         yes, no = torch.einsum("vwh,qh->vqw", self._verdict_weights, hidden.float()).logsumexp(-1)
         return (yes - no).tolist()
+
+    @contextmanager
+    def _branches(self, viewing: Viewing) -> Iterator["Tree"]:
+        tree = Tree(self.model.base_model, viewing, self.device)
+        try:
+            yield tree
+        finally:
+            viewing.cache.crop(-len(tree.nodes))
+
+
+class Tree:
+    """Token sequences that all follow one photo. A shared beginning is computed once, and nothing is padded."""
+
+    def __init__(self, network: Any, viewing: Viewing, device: Device) -> None:
+        self.network, self.viewing, self.device = network, viewing, device
+        self.nodes: dict[tuple[int, ...], int] = {}
+
+    def grow(self, sequences: list[list[int]]) -> Tensor:
+        """The hidden state at the end of each sequence, which must be new to the tree: [sequences, hidden]."""
+        nodes, old, seen, place = self.nodes, len(self.nodes), self.viewing.length, self.device.place
+        paths = [[nodes.setdefault(tuple(ids[: end + 1]), len(nodes)) for end in range(len(ids))] for ids in sequences]
+        mask = torch.full((len(nodes), seen + len(nodes)), torch.finfo(self.device.dtype).min)
+        mask[:, :seen] = 0
+        for path in paths:
+            rows, columns = torch.tensor(path)[torch.tril_indices(len(path), len(path))]
+            mask[rows, seen + columns] = 0
+        new = list(nodes)[old:]
+        return self.network(
+            input_ids=torch.tensor([[node[-1] for node in new]], device=place),
+            position_ids=torch.tensor([[self.viewing.position + len(node) - 1 for node in new]], device=place),
+            attention_mask=mask[None, None, old:].to(place, self.device.dtype),
+            cache=self.viewing.cache,
+            use_cache=True,
+        ).last_hidden_state[0, [path[-1] - old for path in paths]]

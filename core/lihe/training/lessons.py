@@ -2,8 +2,8 @@
 
 import hashlib
 import heapq
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,11 @@ class Unit:
 
 # Called once for each pass, so that no pass needs all the labels in memory.
 Course = Callable[[], Iterable[Unit]]
+
+
+def boxed(units: Iterable[Unit]) -> Iterator[Unit]:
+    """Without the weak labels."""
+    return (replace(unit, lessons=[each for each in unit.lessons if each.boxes is not None]) for unit in units)
 
 
 def sample(units: Iterable[Unit], photos: int, lessons: int) -> list[Unit]:

@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
 
 
 def _layers(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
 def _best(values: Tensor, mask: Tensor) -> Tensor:

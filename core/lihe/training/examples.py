@@ -23,7 +23,7 @@ from lihe.training.lessons import Layout, Lesson, Unit
 MEMBERS = 4  # of a plural, that each get an example
 REJECTED_WEIGHT = 3.0
 # A weak batch scores each phrase against every photo, so it can afford fewer anchors.
-MAX_ANCHORS, MAX_WEAK_ANCHORS = 40, 16
+MAX_ANCHORS, MAX_LAYOUT_ANCHORS, MAX_WEAK_ANCHORS = 40, 16, 12
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ def examples(unit: Unit, wanted: Sequence[Ask], finder: Finder) -> Iterator[Batc
             rivals[(box_iou(anchors.boxes, boxes) > 0.5).any(-1) & (ask.weight < 1)] = 0
             if not fits.any():
                 continue
-        kept = _foremost(anchors, fits, MAX_ANCHORS if len(targets) else MAX_WEAK_ANCHORS)
+        most = MAX_WEAK_ANCHORS if not len(targets) else MAX_ANCHORS if pool.regions else MAX_LAYOUT_ANCHORS
+        kept = _foremost(anchors, fits, most)
         parent = finder.encoder.words(finder.lexicon.words(ask.lesson.expression))
         truth = Truth(fits[kept], rivals[kept], torch.tensor(unit.lot), torch.tensor(ask.weight), *parent)
         if len(kept):
@@ -119,4 +120,4 @@ def _decoupled(unit: Unit, lesson: Lesson, finder: Finder) -> list[Part]:
 def _foremost(anchors: Anchors, fits: Tensor, count: int) -> Tensor:
     sides = (anchors.boxes[:, 2:] - anchors.boxes[:, :2]).prod(-1).sqrt()
     worth = torch.where(anchors.confidence > 0, anchors.confidence * sides.sqrt(), 0.4) + 2 * (fits > 0)
-    return worth.argsort(descending=True, stable=True)[:count]
+    return worth.argsort(descending=True, stable=True)[:count].sort().values  # so that no tie goes to the target

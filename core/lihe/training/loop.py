@@ -4,7 +4,7 @@ import io
 import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -51,7 +51,7 @@ def fit(
     optimiser = torch.optim.AdamW(weights, weight_decay=0 if grounder.DECAYS else 0.01, fused=True)
     steps = sum(stream.steps(recipe.batch) for stream in streams)
     total, losses = steps * recipe.epochs, []
-    with torch.random.fork_rng([]):
+    with torch.random.fork_rng([]), _without_denormals():
         for epoch in range(_resume(state, grounder, optimiser), recipe.epochs):
             torch.manual_seed(recipe.seed * 1000 + epoch)
             grounder.train()
@@ -85,6 +85,16 @@ def accuracy(grounder: Grounder, stream: Stream) -> float:
         best = grounder.score(phrases, anchors).logits.argmax(-1, keepdim=True)
         right += int(((truth.fits > 0) | (truth.rivals == 0)).gather(1, best).sum())
     return 100 * right / len(stream)
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """The gradients of unlikely anchors are so small that the processor would take its slow path for them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _step(grounder: Grounder, optimiser: torch.optim.Optimizer, batch: Batch, recipe: Recipe) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
+from torch.nn.functional import embedding, pad
 
 from lihe.files import write_whole
 from lihe.grounding.anchors import Anchors
@@ -86,6 +87,8 @@ class Stream:
 class _Shard:
     def __init__(self, file: Path) -> None:
         self.fields = load_file(file)
+        # A last row of zeros, for padding to point at.
+        self.tables = {name: pad(self.fields.pop(f"{name} table").float(), (0, 0, 0, 1)) for name in _VECTORS}
         self.lengths = {name: self.fields[f"{name} lengths"] for name in set(_RAGGED.values())}
         self.starts = {name: lengths.cumsum(0) - lengths for name, lengths in self.lengths.items()}
 
@@ -110,10 +113,9 @@ class _Shard:
         def field(name: str) -> Tensor:
             places, padding = spans[_RAGGED[name]] if name in _RAGGED else (rows, None)
             values = self.fields[name][places]
-            if name in _VECTORS:
-                values = torch.nn.functional.embedding(values, self.fields[f"{name} table"]).float()
             if padding is not None:
-                values[padding] = 0
-            return values
+                blank = len(self.tables[name]) - 1 if name in _VECTORS else 0
+                values = values.masked_fill(padding.view(*padding.shape, *[1] * (values.dim() - 2)), blank)
+            return embedding(values, self.tables[name]) if name in _VECTORS else values
 
         return Batch._make(record._make(map(field, record._fields)) for record in _RECORDS)

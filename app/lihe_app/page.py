@@ -7,7 +7,7 @@ from lihe_app.studio import Studio
 from lihe_app.tabs import analysis, benches, data, train
 
 DAY = 24 * 60 * 60
-STYLES = ("theme.css", "controls.css", "editor.css", "benches.css", "train.css")
+STYLES = ("theme.css", "controls.css", "editor.css", "benches.css", "train.css", "data.css")
 HEAD = "".join(
     [
         *(f'<link rel="stylesheet" href="/studio/static/{name}">' for name in STYLES),

@@ -20,7 +20,7 @@ from lihe_app.access.team import Team
 from lihe_app.access.visitors import Access, Local
 from lihe_app.markup import STATIC
 from lihe_app.page import HEAD, THEME, build_page
-from lihe_app.routes import checkpoints, items, photos, pictures, queue, status
+from lihe_app.routes import checkpoints, data, items, photos, pictures, queue, status
 from lihe_app.routes.common import ModelCalls
 from lihe_app.studio import Studio
 from lihe_assets import examples
@@ -39,7 +39,7 @@ def create_app(studio: Studio, *, demo: Limits | None = None, hosts: Collection[
     app = FastAPI(openapi_url=None, exception_handlers={LiheError: _refusal, RequestValidationError: _bad_request})
     app.add_middleware(Guard, access=access, hosts=hosts)
     app.state.model_calls = ModelCalls(studio.models)
-    for module in (status, photos, items, queue, pictures, *([] if demo else [checkpoints])):
+    for module in (status, photos, items, queue, pictures, *([] if demo else [checkpoints, data])):
         app.include_router(module.router)
     # Windows' registry may call scripts plain text, which a browser will not run as modules.
     mimetypes.add_type("text/javascript", ".js")

@@ -21,7 +21,7 @@ ROUTES = re.compile(
     r"(info|app_id|upload|upload_progress|cancel|reset|queue/(join|data)|(run|heartbeat)/[\w-]+|component_server/?"
     r"|file=(/|[A-Za-z]:[\\/]).+))"
 )
-UPLOADS = ("/gradio_api/upload", "/studio/api/photos")  # these have limits of their own
+UPLOADS = ("/gradio_api/upload", "/studio/api/photos", "/studio/api/data/upload")  # these have limits of their own
 HEADERS = {
     # The page can reach this server and nothing else. Gradio needs inline scripts and eval.
     "Content-Security-Policy": "default-src 'self' data: blob:; script-src 'self' 'unsafe-inline' 'unsafe-eval'; "

@@ -1,6 +1,7 @@
 """The Data tab's routes: import, batch labelling, export and the student."""
 
 import os
+import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -31,6 +32,20 @@ TRIAL_ANSWERS_SHOWN = 60
 TOKEN = r"^[0-9a-f]{32}$"
 # Only weights that Ultralytics publishes: a .pt file is a pickle, so a visitor does not get to name one.
 StudentModel = Literal["yolo11n.pt", "yolo11s.pt", "yolo11m.pt", "yolo11n.yaml"]
+# Reports name the command line's options. On the page, these controls do the same.
+CONTROLS = {
+    "--reviewed": "“Drawn by people”",
+    "--predictions": "“From a model”",
+    "--trust-model": "“Trust the model”",
+    "--in-place": "“Leave its photos in place”",
+    "--accepted": "“With bulk accepted”",
+    "--pseudo": "“With the model’s”",
+    "--class": "“Classes”",
+    "--split": "“Split”",
+    "--overwrite": "“Replace an earlier one”",
+    "`lihe label --ask`": "“Label in batch”",
+}
+OPTION = re.compile(rf"(?<= )({'|'.join(CONTROLS)})(?![\w-])")
 
 router = APIRouter(prefix="/studio/api/data")
 
@@ -65,6 +80,7 @@ class Choosing(BaseModel):
     split: Name = ""
     group_by: Name = ""
     photos: bool = True
+    overwrite: bool = False
 
     @property
     def choice(self) -> dict[str, Any]:
@@ -100,12 +116,19 @@ def state(visitor: Who) -> dict[str, Any]:
 
 
 def _view(job: Job) -> dict[str, Any]:
-    shown = {key: job.progress.get(key) for key in ("stage", "done", "total", "lines", "refused", "imported")}
+    shown = {key: job.progress.get(key) for key in ("stage", "done", "total", "refused")}
     if job.kind == labelling.KIND:
-        shown |= {"stage": None, "lines": [labelling.summary(job)]}
+        shown["lines"] = [labelling.summary(job)]
+    else:
+        shown["lines"] = [_for_page(line) for line in job.progress.get("lines", [])]
+        shown["error"] = job.error and _for_page(job.error)
     download = job.progress.get("download")
-    about = {key: getattr(job, key) for key in ("id", "state", "active", "resumable", "error", "cancel_requested")}
+    about = {key: getattr(job, key) for key in ("id", "state", "active", "resumable", "cancel_requested")}
     return shown | about | {"download": download and Path(download).name}
+
+
+def _for_page(text: str) -> str:
+    return OPTION.sub(lambda option: CONTROLS[option[0]], text)
 
 
 @router.post("/upload")
@@ -119,7 +142,7 @@ async def upload(
     room = shutil.disk_usage(visitor.workspace.folder).free - SPARE_BYTES
     limit, size = min(room, MAX_UPLOAD_BYTES), 0
     cause = "the workspace's disk has no room for it" if limit == room else f"it is over {limit // 10**9} GB"
-    refusal = HTTPException(413, f"{name} was not uploaded: {cause}.")
+    refusal = HTTPException(413, f"the file was not uploaded, as {cause}.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise refusal
     place = transfers.upload_place(visitor.workspace, token, number, name)
@@ -146,9 +169,8 @@ def import_(visitor: Who, form: Importing) -> int:
 
 
 @router.post("/estimate")
-def estimate(visitor: Who, form: Labelling) -> dict[str, Any]:
-    size = labelling.estimate(visitor.workspace, form.batch)
-    return {"text": str(size), "items": size.items}
+def estimate(visitor: Who, form: Labelling) -> dict[str, str]:
+    return {"text": str(labelling.estimate(visitor.workspace, form.batch))}
 
 
 @router.post("/trial")
@@ -176,14 +198,16 @@ def label(visitor: Who, form: Labelling, calls: Calls) -> int:
 @router.post("/export")
 def export(visitor: Who, form: Exporting) -> int:
     format_named(form.format)
-    parameters = {"format": form.format, "choice": form.choice, "folder": _own_path(visitor, form.folder)}
+    parameters = form.model_dump(include={"format", "overwrite"})
+    parameters |= {"choice": form.choice, "folder": _own_path(visitor, form.folder)}
     return transfers.start(visitor.workspace, "export", parameters).id
 
 
 @router.post("/student")
 def student(visitor: Who, form: Teaching) -> int:
     recipe = Recipe(form.name.strip(), form.model, form.epochs, form.size)
-    return transfers.start(visitor.workspace, "student", {"choice": form.choice, "recipe": asdict(recipe)}).id
+    parameters = {"choice": form.choice, "recipe": asdict(recipe), "overwrite": form.overwrite}
+    return transfers.start(visitor.workspace, "student", parameters).id
 
 
 @router.post("/jobs/{job_id}/cancel")

@@ -94,7 +94,7 @@ def _check(data: ExportReport, folder: Path) -> None:
         if not any(file.stat().st_size for file in folder.glob(f"labels/{part}/*.txt")):
             raise LiheError(
                 f"None of the {data.photos:,} photos that are answered for every class is a {part} photo with a box, "
-                f"so there is nothing to {use}. Label more photos, or give another --split or --seed."
+                f"so there is nothing to {use}. Label more photos, or give another --split."
             )
 
 

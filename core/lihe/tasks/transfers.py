@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -94,11 +95,7 @@ def _import(workspace: Workspace, job: RunningJob, progress: Progress) -> None:
     ]
     files += options.pop("paths")
     report = import_files(workspace, files, trust=Trust(**options.pop("trust")), progress=progress, **options)
-    job.report(
-        lines=list(report.summary()),
-        refused=report.as_dict()["refused"][:REFUSALS_SHOWN],
-        imported=None if report.dry_run else report.dataset,
-    )
+    job.report(lines=list(report.summary()), refused=[asdict(refused) for refused in report.refused[:REFUSALS_SHOWN]])
     if len(report.refused) > REFUSALS_SHOWN:
         listed = _folder(workspace, f"job-{job.id}") / "refused.txt"
         write_whole(listed, "".join(f"{refused}\n" for refused in report.refused).encode(), durable=False)
@@ -110,7 +107,8 @@ def _import(workspace: Workspace, job: RunningJob, progress: Progress) -> None:
 def _export(workspace: Workspace, job: RunningJob, progress: Progress) -> None:
     name, folder = job.parameters["format"], job.parameters["folder"]
     out = Path(folder) if folder else _folder(workspace, f"job-{job.id}") / f"lihe-{name}.zip"
-    report = export(workspace, out, name, Choice(**job.parameters["choice"]), overwrite=not folder, progress=progress)
+    choice, overwrite = Choice(**job.parameters["choice"]), job.parameters["overwrite"] or not folder
+    report = export(workspace, out, name, choice, overwrite=overwrite, progress=progress)
     job.report(lines=[*([f"Wrote {out}"] if folder else []), *report.summary()])
     if not folder:
         _offer(workspace, job, out)
@@ -118,7 +116,7 @@ def _export(workspace: Workspace, job: RunningJob, progress: Progress) -> None:
 
 def _student(workspace: Workspace, job: RunningJob, progress: Progress) -> None:
     choice, recipe = Choice(**job.parameters["choice"]), Recipe(**job.parameters["recipe"])
-    student = train_student(workspace, choice, recipe, progress=progress)
+    student = train_student(workspace, choice, recipe, overwrite=job.parameters["overwrite"], progress=progress)
     job.report(lines=student.summary())
     _offer(workspace, job, student.weights)
 

@@ -44,3 +44,17 @@ def lihe():
         return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
 
     return run
+
+
+@pytest.fixture
+def variant(engine):
+    """An engine with other settings, on this test's workspace, that shares the loaded networks and their features."""
+    from lihe import Engine, Settings
+
+    def make(**settings):
+        made = Engine(Settings(**settings))
+        for part in ("owl", "detector", "vlm", "cache"):
+            setattr(made.models, part, getattr(engine.models, part))
+        return made
+
+    return make

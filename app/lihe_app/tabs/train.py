@@ -167,5 +167,6 @@ def build(studio: Studio, tab: gr.Tab) -> None:
         *panel.shelf.changes,
         panel.teaching.change,
     ]
-    gr.on([tab.select, panel.timer.tick, *(change.then for change in changes)], panel.look, None, panel.live, **QUIET)
+    for listen in (tab.select, panel.timer.tick, *(change.then for change in changes)):
+        listen(panel.look, None, panel.live, **QUIET)
     gr.on([tab.select, menus[0].input, panel.shelf.table.change], panel.menus, menus, [panel.counts, *menus], **QUIET)

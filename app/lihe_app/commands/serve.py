@@ -1,5 +1,6 @@
 """`lihe serve` and `lihe user`."""
 
+import signal
 import socket
 import tempfile
 import threading
@@ -65,6 +66,8 @@ def serve(
     from lihe_app.server import create_app, listen, web_server
     from lihe_app.studio import Studio
 
+    # A service manager stops it with SIGTERM, which would otherwise leave the demo's photos on disk.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, PORTS if port is None else [port]))
         if demo:

@@ -44,9 +44,9 @@ export function drawIcons(root) {
   for (const element of root.querySelectorAll("[data-icon]")) element.prepend(icon(element.dataset.icon));
 }
 
-/** The elements under `root` that have a `data-part`, by name. */
+/** The elements under `root` that have a `data-part`, by name. A form's field named "dataset" hides its `dataset`. */
 export const parts = (root) =>
-  Object.fromEntries([...root.querySelectorAll("[data-part]")].map((element) => [element.dataset.part, element]));
+  Object.fromEntries([...root.querySelectorAll("[data-part]")].map((element) => [element.getAttribute("data-part"), element]));
 
 /**
  * Show one child for each entry. Children are kept between calls, so focus and half-typed text survive.
@@ -88,6 +88,8 @@ export function onEnter(input, confirmed) {
 }
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
+/** A box's score. One that a person placed has none. */
+export const scored = (score) => (score === null ? "yours" : score < 0.005 ? "<1%" : percent(score));
 export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 export const tally = ({ count, at_least }) => count.toLocaleString("en") + (at_least ? "+" : "");
 

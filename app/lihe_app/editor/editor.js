@@ -68,6 +68,7 @@ export class Editor extends EventTarget {
       save: () => this.ready() && this.save(),
       undo: () => this.sheet.undo(),
       redo: () => this.sheet.redo(),
+      discard: () => this.sheet.discard(),
       none: (item = this.sheet.active) => item && this.sheet.toggleNone(item),
       remove: () => this.sheet.remove(this.sheet.chosen),
       keepOnly: () => this.keepOnly(),
@@ -89,6 +90,7 @@ export class Editor extends EventTarget {
 
   /** Whether the answer can be saved now. Nobody can vouch for boxes on a photo that they have not seen. */
   ready() {
+    if (this.stage.fault) hint("The photo cannot be shown, so its answer cannot be saved.");
     return Boolean(this.sheet.active) && this.stage.painted && complete(this.sheet);
   }
 
@@ -193,6 +195,7 @@ export class Editor extends EventTarget {
       button.disabled = !(name in enabled ? enabled[name] : (sheet || NEEDS_NO_SHEET.has(name)) && this.can(name));
       if (name in pressed) button.setAttribute("aria-pressed", Boolean(pressed[name]));
     }
+    parts.discard.hidden = Boolean(sheet?.saving) || !sheet?.open.some((item) => item.edited);
     parts.selection.hidden = !chosen.some(({ row }) => row.box);
     parts.caption.textContent = sheet ? `${sheet.photo.name} · ${sheet.photo.width} × ${sheet.photo.height}` : "";
     const [words, tone] = this.saveState();

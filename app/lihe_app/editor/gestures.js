@@ -46,10 +46,10 @@ export class Gestures {
   press(event) {
     if (event.button > 1 || !event.isPrimary) return;
     event.preventDefault();
+    this.editor.focus(); // first, so that a phrase being typed is kept
     const start = this.viewport.pointer(event);
     this.gesture = { ...this.choose(event), start, from: this.viewport.toPhoto(start), dragging: false };
     this.stage.element.setPointerCapture(event.pointerId);
-    this.editor.focus();
   }
 
   /** A gesture is `{move(from, to, screenStep), end(), click()}`, each optional. */

@@ -1,6 +1,6 @@
 // The list beside the photo: each expression, its phrases, their runners-up, and boxes that could be added.
 
-import { composing, counted, h, icon, iconButton, keyedList, onEnter, percent } from "./dom.js";
+import { composing, counted, h, icon, iconButton, keyedList, onEnter, percent, scored } from "./dom.js";
 import { COLOURS } from "./item.js";
 import { crop } from "./pictures.js";
 
@@ -147,7 +147,7 @@ export class Panel {
       text.setAttribute("aria-label", `Phrase ${entry.number}`);
       if (!typed) text.value = row.phrase;
       element.classList.toggle("busy", editor.grounding.has(row.key));
-      score.textContent = row.box && row.score !== null ? percent(row.score) : "";
+      score.textContent = row.box && row.score !== null ? scored(row.score) : "";
       invitation.hidden = Boolean(row.box) || editor.grounding.has(row.key);
       const modules = (alone && item.modules(row)) || [];
       shares.hidden = !modules.length;
@@ -165,7 +165,7 @@ export class Panel {
   cropButton({ box, score }, glyph, label, act) {
     const { stage } = this.editor;
     const [point, leave] = [() => stage.point(box), () => stage.point(null)];
-    const caption = score === null ? "yours" : percent(score);
+    const caption = scored(score);
     const onclick = () => (leave(), act());
     const events = { onclick, onpointerenter: point, onfocus: point, onpointerleave: leave, onblur: leave };
     const face = [crop(stage.picture, this.sheet.photo, box), h("span", {}, icon(glyph), caption)];

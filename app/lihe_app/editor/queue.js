@@ -26,6 +26,7 @@ export class Queue {
   ahead = [];
   met = new Set(); // ids that this pass must not be given again
   closed = false;
+  stalled = false; // the last request for sheets failed
 
   /** `fetched(sheets)` is called whenever the server has answered. */
   constructor(chosen, together, fetched) {
@@ -50,7 +51,7 @@ export class Queue {
       const fresh = sheets.map((view) => new Sheet(view, { together, picked: "queue" }));
       for (const id of idsOf(fresh)) this.met.add(id);
       this.ahead.push(...fresh);
-      this.left = left;
+      Object.assign(this, { left, stalled: false });
       if (!this.closed) this.fetched(fresh);
     });
   }

@@ -54,14 +54,24 @@ class Reviewing {
       else this.draw();
     };
     const queue = (this.queue = new Queue(this.filters.chosen, this.editor.parts.together.checked, fetched));
-    await queue.fill(1);
-    await queue.fill();
+    await this.fill(queue, 1);
+    await this.fill(queue);
+  }
+
+  async fill(queue, wanted) {
+    try {
+      await queue.fill(wanted);
+    } catch (error) {
+      queue.stalled = true;
+      if (queue === this.queue && !queue.sheet) this.show();
+      throw error;
+    }
   }
 
   /** On coming back to this tab, what was loaded may have been saved or deleted in another. */
   async resume() {
     const { queue } = this;
-    if (!queue?.sheet) return queue?.place < 0 ? undefined : this.restart();
+    if (!queue?.sheet) return queue?.place < 0 && !queue.stalled ? undefined : this.restart();
     const { trail, place } = queue;
     await this.restart();
     this.queue.remember(trail.slice(0, place));
@@ -80,8 +90,11 @@ class Reviewing {
     queue.forward();
     queue.left = queue.sheet ? queue.left : undefined;
     this.show();
-    await sent;
-    await queue.fill();
+    try {
+      await sent;
+    } finally {
+      await this.fill(queue);
+    }
   }
 
   accept() {
@@ -107,23 +120,24 @@ class Reviewing {
 
   draw() {
     const { sheet, parts } = this.editor;
-    const { left } = this.queue ?? {};
+    const { left, stalled } = this.queue ?? {};
     const together = sheet?.together && `${counted(sheet.items.length, "expression")}. A number key gives the selected box to that one.`;
     parts.headline.textContent = parts.headline.title = together || (sheet?.active?.view.expression ?? "");
     parts.accept.textContent = together ? "Accept all" : "Accept";
     parts.left.textContent = left ? `${tally(left)} left` : "";
-    if (!sheet) parts.empty.replaceChildren(...(left ? this.ending(left) : []));
+    if (!sheet) parts.empty.replaceChildren(...(left || stalled ? this.ending() : []));
   }
 
-  ending({ count }) {
+  ending() {
     const say = (headline, detail, label, act) => [
-      icon("done"),
+      icon(this.queue.stalled ? "redo" : "done"),
       h("strong", {}, headline),
       h("p", {}, detail),
       h("button", { onclick: () => attempt(act) }, label),
     ];
     const { status } = this.filters.fields;
-    if (count) return say("That is all for now", "The rest are open for someone else, or you have just seen them.", "Look again", () => this.restart());
+    if (this.queue.stalled) return say("The next item did not load", "", "Load it again", () => this.restart());
+    if (this.queue.left.count) return say("That is all for now", "The rest are open for someone else, or you have just seen them.", "Look again", () => this.restart());
     if (status.value === "audit")
       return say("The audit is complete", "Bulk accept and the Analysis tab now show its result.", "See the error rate", () => this.editor.parts.openBulk.click());
     if (this.filters.narrowed || status.value !== "waiting")

@@ -115,6 +115,10 @@ export class Sheet extends EventTarget {
     this.travel(this.future, this.past);
   }
 
+  discard() {
+    this.edit(() => this.open.forEach((item) => item.reset(item.view)));
+  }
+
   add(candidate) {
     this.edit(() => [this.active.add(candidate, this.current?.row)]);
   }

@@ -1,12 +1,12 @@
 // The photo with its boxes, ghosts and handles. They are drawn in screen pixels, so they keep their size at any zoom.
 
-import { h, icon, percent, svg } from "./dom.js";
+import { h, icon, scored, svg } from "./dom.js";
 import { area, clamp, iou } from "./geometry.js";
 import { pictureCache } from "./pictures.js";
 import { Viewport } from "./viewport.js";
 
 const HANDLES = ["n", "e", "s", "w", "nw", "ne", "se", "sw"];
-const TAG = { width: 84, height: 22 };
+const TAG = { height: 22, letter: 7, widest: 220, ghost: 84 };
 const NAMED_BOXES = 6; // past this many, tags show only numbers
 const tint = (colour) => `--colour: var(--box-${colour})`;
 const rect = ([x1, y1, x2, y2], attributes) => svg("rect", { x: x1, y: y1, width: x2 - x1, height: y2 - y1, ...attributes });
@@ -48,14 +48,17 @@ export class Stage {
   }
 
   draw() {
+    this.room = [this.element.clientWidth, this.element.clientHeight]; // read first, as reading it after a change lays the page out again
     this.frame.hidden = !this.sheet;
     this.shapes.replaceChildren();
     this.tags.replaceChildren();
     if (!this.sheet) return;
     this.placePhoto();
     const entries = this.sheet.entries.filter(({ row }) => row.box);
-    this.drawGhosts();
+    this.taken = []; // by tags
     for (const entry of entries.sort((a, b) => area(b.row.box) - area(a.row.box))) this.drawBox(entry, entries.length);
+    this.drawGhosts();
+    if (this.sheet.open.length && this.sheet.open.every((item) => item.none)) this.tags.append(h("div", { class: "verdict" }, icon("none"), "Nothing matches"));
     if (this.sheet.current?.row.box) this.drawHandles(this.sheet.current);
     if (this.outline) this.shapes.append(rect(this.viewport.toScreen(this.outline), { class: "outline" }));
   }
@@ -81,39 +84,39 @@ export class Stage {
       svg("g", { ...common, class: selected ? "box selected" : "box" }, rect(box, { class: "halo" }), rect(box, { class: "line" })),
     );
     const named = among <= NAMED_BOXES || row === this.sheet.current?.row;
-    const place = `left: ${box[0] - 1}px; top: ${box[1] >= TAG.height ? box[1] - TAG.height + 2 : box[1]}px`;
+    const corner = [box[0] - 1, box[1] >= TAG.height ? box[1] - TAG.height + 2 : box[1]];
+    const width = Math.min(TAG.letter * (number.length + row.phrase.length + 3), TAG.widest);
+    const [left, top] = among <= NAMED_BOXES ? this.freeSpot(corner, width) : corner;
     const words = [h("b", {}, number), named && h("bdi", {}, row.phrase)];
-    this.tags.append(h("div", { ...common, class: "tag", style: `${tint(colour)}; ${place}` }, words));
+    this.tags.append(h("div", { ...common, class: "tag", style: `${tint(colour)}; left: ${left}px; top: ${top}px` }, words));
   }
 
-  /** The selected row's runners-up. With no box in the answer, the best suggestions. */
+  /** The selected row's runners-up. With no box yet, the best suggestions. */
   drawGhosts() {
     const { current, active } = this.sheet;
-    this.ghosts = current?.item.ghosts(current.row) ?? (active && !active.boxes.length ? active.suggestions().slice(0, 3) : []);
+    this.ghosts = current?.item.ghosts(current.row) ?? (active && !active.none && !active.boxes.length ? active.suggestions().slice(0, 3) : []);
     if (this.dragged.size) return;
-    const placed = [];
     this.ghosts.forEach((ghost, index) => {
       const box = this.viewport.toScreen(ghost.box);
       const common = { "data-ghost": index, style: current ? tint(current.colour) : "--colour: #fff" };
       const lines = ["halo", "line", "reach"].map((kind) => rect(box, { class: kind }));
-      this.shapes.append(svg("g", { ...common, class: "ghost" }, lines));
-      const [left, top] = this.freeSpot(box, placed);
+      this.shapes.prepend(svg("g", { ...common, class: "ghost" }, lines));
+      const corner = [clamp(box[0] + 8, 0, this.room[0] - TAG.ghost), clamp(box[3] + 6, 0, this.room[1] - TAG.height - 2)];
+      const [left, top] = this.freeSpot(corner, TAG.ghost);
       const swaps = Boolean(current?.row.box);
-      const score = ghost.score === null ? "yours" : percent(ghost.score);
+      const score = scored(ghost.score);
       const main = h("span", { title: swaps ? "Use this box instead" : "Use this box" }, icon(swaps ? "swap" : "plus"), score);
       const also = swaps && h("span", { "data-also": true, title: "Add this box as well" }, icon("plus"));
       this.tags.append(h("div", { ...common, class: "ghost-tag", style: `${common.style}; left: ${left}px; top: ${top}px` }, main, also));
     });
   }
 
-  /** A place for a ghost's tag, by its lower left corner, that no other ghost's tag has taken. */
-  freeSpot(box, placed) {
-    const left = clamp(box[0] + 8, 0, this.element.clientWidth - TAG.width);
-    let top = clamp(box[3] + 6, 0, this.element.clientHeight - TAG.height - 2);
-    const spot = () => [left, top, left + TAG.width, top + TAG.height];
-    const step = (TAG.height + 2) * (top > this.element.clientHeight - 4 * TAG.height ? -1 : 1);
-    while (placed.some((other) => iou(other, spot()) > 0)) top += step;
-    placed.push(spot());
+  /** The nearest place above or below this one that no other tag has taken. */
+  freeSpot([left, top], width) {
+    const spot = () => [left, top, left + width, top + TAG.height];
+    const step = (TAG.height + 1) * (top > this.room[1] - 4 * TAG.height ? -1 : 1);
+    while (this.taken.some((other) => iou(other, spot()) > 0)) top += step;
+    this.taken.push(spot());
     return [left, top];
   }
 

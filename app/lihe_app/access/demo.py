@@ -5,9 +5,7 @@ import shutil
 import tempfile
 import threading
 import time
-import weakref
 from dataclasses import dataclass
-from pathlib import Path
 
 from cachetools import TTLCache
 from fastapi import HTTPException, Request, Response
@@ -36,19 +34,17 @@ class Limits:
     arrivals: int = 5
 
 
+@dataclass(eq=False)
 class Room:
-    """One visitor's workspace. Its folder goes once the demo and the last request have let go of it."""
-
-    def __init__(self, parent: Path) -> None:
-        self.workspace = Workspace(tempfile.mkdtemp(dir=parent))
-        self.received = 0
-        weakref.finalize(self, _clear, self.workspace)
+    workspace: Workspace
+    received: int = 0  # bytes
 
 
 class Demo:
     def __init__(self, empty: Workspace, limits: Limits = Limits()) -> None:
         self._empty, self._limits = empty, limits
         self._rooms: TTLCache[str, Room] = TTLCache(limits.visitors, IDLE_SECONDS)
+        self._on_disk: set[Room] = set()
         self._lock = threading.Lock()
         self._model_calls = RateLimit(limits.model_calls, 60, "requests to the model for this demo")
         self._requests = RateLimit(limits.requests, 60, "requests for this demo")
@@ -66,7 +62,7 @@ class Demo:
         room = None
         if path.startswith(("/studio/api/", "/studio/photos/")):
             self._requests.spend(request)
-            room = request.state.room = await run_in_threadpool(self._room, request, token)
+            room = await run_in_threadpool(self._room, request, token)
         return Visitor(
             "visitor",
             room.workspace if room else self._empty,
@@ -85,8 +81,10 @@ class Demo:
                 if request.method == "GET":
                     return None
                 self._arrivals.spend(request)
-                room = Room(self._empty.folder)
-            self._rooms[token] = room
+                room = self._rooms[token] = Room(Workspace(tempfile.mkdtemp(dir=self._empty.folder)))
+                self._on_disk.add(room)
+                self._clear_vacated()
+            self._rooms[token] = room  # its hour starts again
             if "transfer-encoding" in request.headers:
                 raise HTTPException(411, "The demo needs to be told a request's length.")
             length = int(request.headers.get("content-length", 0))
@@ -99,9 +97,10 @@ class Demo:
         while True:
             time.sleep(60)
             with self._lock:
-                self._rooms.expire()
+                self._clear_vacated()
 
-
-def _clear(workspace: Workspace) -> None:
-    workspace.close()
-    shutil.rmtree(workspace.folder, ignore_errors=True)
+    def _clear_vacated(self) -> None:
+        for room in self._on_disk.difference(self._rooms.values()):
+            self._on_disk.remove(room)
+            room.workspace.close()
+            shutil.rmtree(room.workspace.folder, ignore_errors=True)

@@ -27,15 +27,15 @@ def by_photo(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return groups
 
 
-def units_of(data: Path, rows: Iterable[Row], *, weak: bool = False, kind: str = GENERAL) -> list[Unit]:
+def units_of(data: Path, rows: Iterable[Row], *, weak: bool = False, kind: str | None = None) -> list[Unit]:
     """With `weak`, all that is kept of a row's boxes is whether it has any."""
     units = []
     for image, own in by_photo(rows).items():
         photo = Photo.open(data / image)
         lessons = [
-            Lesson(row.expression, "weak labels", bool(row.boxes))
+            Lesson(row.expression, kind or "weak labels", bool(row.boxes or row.v))
             if weak
-            else Lesson(row.expression, kind, bool(row.boxes), row.boxes, row.phrases)
+            else Lesson(row.expression, kind or GENERAL, bool(row.boxes), row.boxes, row.phrases)
             for row in own
         ]
         units.append(Unit(photo.digest, photo.size, partial(Photo.open, data / image), lessons))

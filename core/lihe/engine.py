@@ -56,10 +56,12 @@ class Engine:
     def prepare(self, photo: PhotoLike) -> None:
         """Do the work that depends on the photo alone, so that its first expression is as quick as the next."""
         photo = _opened(photo)
-        needs_vlm = self.settings.decoupler == "guided"
-        for part in ["detections", *(["regions"] * (not self.models.own_features)), *(["viewing"] * needs_vlm)]:
-            with self._turns.take():
-                getattr(self.models.scene(photo), part)
+        # In two turns, so that a request need not wait for both.
+        with self.finder() as finder:
+            finder.pool(self.models.scene(photo))
+        if self.settings.decoupler == "guided":
+            with self.finder() as finder:
+                self.models.scene(photo).viewing(finder.guided.depth)
 
     def ground(self, photo: PhotoLike, expression: str, one: bool = False) -> Answer:
         """`one` says that exactly one target exists."""

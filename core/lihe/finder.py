@@ -39,6 +39,7 @@ UNTRAINED_DECISIONS = {
     "members": UNTRAINED_MEMBERS,
     "glance": UNTRAINED_GLANCE,
     "exists": UNTRAINED_EXISTS,
+    "probed": UNTRAINED_EXISTS,
     "confidence": UNTRAINED_CONFIDENCE,
 }
 
@@ -70,8 +71,7 @@ class Finder:
         self.lexicon = Lexicon(knowledge.meanings | taught, knowledge.vocabulary, models.owl.knows)
         self.decisions = UNTRAINED_DECISIONS | knowledge.decisions
         self.members, self.calibration = self.decisions["members"], self.decisions["confidence"]
-        always_ask = models.settings.preset == "thorough" or "glance" not in knowledge.decisions
-        self.guided = Guided(self.lexicon, self.decisions, always_ask=always_ask)
+        self.guided = Guided(models, self.lexicon, self.decisions, knowledge)
         self._pools: LRUCache[str, AnchorPool] = LRUCache(SCENES_IN_MEMORY)
 
     def with_checkpoint(self, checkpoint: Checkpoint) -> "Finder":

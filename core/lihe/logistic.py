@@ -18,7 +18,9 @@ def probability(weights: Weights, features: Features) -> float:
     return float(expit(logit(weights, features)))
 
 
-def refit(weights: Weights, cases: Sequence[tuple[Features, bool]], *, stiffness: float) -> Weights:
+def refit(
+    weights: Weights, cases: Sequence[tuple[Features, bool]], *, stiffness: float, counts: np.ndarray | float = 1
+) -> Weights:
     """Fit the cases, held to `weights` by a penalty, so that a few cases cannot undo what many have taught.
 
     scikit-learn's LogisticRegression can only pull weights towards zero.
@@ -34,8 +36,8 @@ def refit(weights: Weights, cases: Sequence[tuple[Features, bool]], *, stiffness
 
     def cost(current: np.ndarray) -> tuple[float, np.ndarray]:
         margins, moved = signs * (inputs @ current), current - start
-        value = np.logaddexp(0, -margins).sum() + stiffness / 2 * moved @ moved
-        return value, stiffness * moved - inputs.T @ (signs * expit(-margins))
+        value = (counts * np.logaddexp(0, -margins)).sum() + stiffness / 2 * moved @ moved
+        return value, stiffness * moved - inputs.T @ (counts * signs * expit(-margins))
 
     fitted = minimize(cost, start, jac=True, method="L-BFGS-B").x
     rounded = weights | {

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, FiniteFloat, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from lihe.errors import ModelError, explain
@@ -53,10 +53,20 @@ class Card(BaseModel):
         return [self.name, self.design.grounder, self.parent or "", self.supervision, scores]
 
 
+class Probe(BaseModel):
+    """Reads "yes" or "no" from one VLM's state part of the way up, where it knows more than it goes on to say."""
+
+    vlm: Encoder
+    depth: PositiveInt
+    weights: list[FiniteFloat]
+    bias: FiniteFloat
+
+
 class Knowledge(BaseModel):
     vocabulary: list[str] = []  # the grounder's words
     meanings: dict[str, str] = {}  # a team's word -> the plain word for it
     decisions: dict[str, dict[str, FiniteFloat]] = {}  # the weights of each learned yes-or-no decision
+    probe: Probe | None = None
 
 
 class Header(BaseModel):

@@ -89,7 +89,8 @@ def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _checksum(knowledge: Knowledge, tensors: dict[str, Tensor]) -> str:
-    digest = hashlib.sha256(knowledge.model_dump_json().encode())
+    # Without defaults, so that a field which a later release adds leaves old files' checksums true.
+    digest = hashlib.sha256(knowledge.model_dump_json(exclude_defaults=True).encode())
     for name in sorted(tensors):
         digest.update(name.encode() + tensors[name].float().numpy().tobytes())
     return digest.hexdigest()

@@ -1,12 +1,13 @@
 """What the two decouplers have in common."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from lihe.answers import Question, Trace
 from lihe.grounding.ranking import Ranking
 from lihe.language.reading import Part
+from lihe.logistic import Features
 from lihe.models.scene import Scene
 
 
@@ -14,6 +15,7 @@ from lihe.models.scene import Scene
 class Sighting:
     logit: float  # that the phrase's thing is in the photo
     question: Question | None = None  # if the VLM was asked
+    evidence: Mapping[str, Features] = field(default_factory=dict)  # what each decision was given, for training
 
 
 class Decoupler(Protocol):

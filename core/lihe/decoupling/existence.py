@@ -1,7 +1,4 @@
-"""Is a phrase's thing in the photo at all?
-
-No feature is of the text alone, so the decision cannot learn which sentences people tend to make up.
-"""
+"""Is a phrase's thing in the photo at all?"""
 
 import numpy as np
 from scipy.special import expit
@@ -15,8 +12,10 @@ UNTRAINED_GLANCE = {"bias": 3.0, "best subject": 2.0, "detected": 1.0}
 UNTRAINED_EXISTS = {"bias": 1.2, "vlm": 1.0, "best subject": 0.8}
 
 
-def question(reading: Reading) -> str:
-    return f"Is there {'an' if reading.text.startswith(tuple('aeiou')) else 'a'} {reading.text} in this image?"
+def question(reading: Reading, *, short: bool) -> str:
+    """A probe does as well without the last words."""
+    article = "an" if reading.text.startswith(tuple("aeiou")) else "a"
+    return f"Is there {article} {reading.text}{'' if short else ' in this image'}?"
 
 
 def glance_features(ranking: Ranking) -> Features:
@@ -31,12 +30,17 @@ def glance_features(ranking: Ranking) -> Features:
         "top subject": top[SUBJECT] / 3,
         "top whole": top[WHOLE] / 3,
         "detected": detected,
+        "top share": ranking.shares()[0],
+        "top confidence": ranking.confidence[0],
+        "top size": np.log(ranking.areas[0]) / 4,
         "missed by the detector": expit(20 * (ranking.familiar - 0.85)) * (1 - detected),
     }
     if reading.subject.colours:
-        features["colour"] = np.sqrt(ranking.colours[0, 0]) - 0.4
+        features |= {"has a colour": 1.0, "colour": np.sqrt(ranking.colours[0, 0]) - 0.4}
     if reading.landmarks:
+        features["has a landmark"] = 1.0
         features["landmark"] = (ranking.landmarks[:, 0].min() + 3) / 3
+        features["landmark detected"] = ranking.landmarks[:, 1].max()
         if reading.landmarks[0].colours:
             features["landmark's colour"] = np.sqrt(ranking.colours[0, 1]) - 0.4
     return features
@@ -44,4 +48,6 @@ def glance_features(ranking: Ranking) -> Features:
 
 def existence_features(ranking: Ranking, said: float) -> Features:
     """With the VLM's logit of "yes"."""
-    return {**glance_features(ranking), "vlm": said}
+    features = glance_features(ranking)
+    kinds = (name for name in ("has a colour", "has a landmark") if name in features)
+    return {**features, "vlm": said, **{f"vlm, {name}": said for name in kinds}}

@@ -35,7 +35,7 @@ def _replies(scene: Scene, questions: list[str]) -> list[str]:
         return [chat(scene, "Answer with one short noun phrase.", question, 3 * MAX_TOKENS) for question in questions]
     vlm, prompts = scene.models.vlm, [(question, "A") for question in questions]
     key = json.dumps([vlm.source.revision, prompts, MAX_TOKENS])
-    return json.loads(scene.remembered(key, lambda: json.dumps(vlm.complete(scene.viewing, prompts, MAX_TOKENS))))
+    return json.loads(scene.remembered(key, lambda: json.dumps(vlm.complete(scene.viewing(), prompts, MAX_TOKENS))))
 
 
 def _things(pool: AnchorPool) -> Iterator[tuple[str, str]]:

@@ -52,6 +52,7 @@ class Scene:
         self.photo = photo
         self.size = photo.size
         self.models = models
+        self._viewings: dict[int | None, Viewing] = {}
 
     @cached_property
     def regions(self) -> Regions:
@@ -72,23 +73,22 @@ class Scene:
 
         return self._part("thumbnail", str(THUMBNAIL_SIDE), shrink)["pixels"]
 
-    @cached_property
-    def viewing(self) -> Viewing:
+    def viewing(self, depth: int | None = None) -> Viewing:
         vlm = self.models.vlm
-        return vlm.view(self._part("image tokens", vlm.source.revision, vlm.look))
+        if depth not in self._viewings:
+            self._viewings[depth] = vlm.view(self._part("image tokens", vlm.source.revision, vlm.look), depth)
+        return self._viewings[depth]
 
-    def ask(self, questions: Sequence[str]) -> list[float]:
-        """The VLM's logit of "yes" for each closed question. Answers are kept, so none is computed twice."""
-        if not questions:
-            return []
-        key = self._key("answers", self.models.vlm.source.revision)
+    def ask(self, questions: Sequence[str], depth: int | None = None) -> Tensor:
+        """As `Vlm.ask`. Answers are kept, so none is computed twice."""
+        key = self._key(f"answers to depth {depth}", self.models.vlm.source.revision)
         # Questions name the stored tensors; the prefix keeps one from taking a name that safetensors reserves.
         answers = self.models.cache.get(*key) or {}
         if new := [question for question in dict.fromkeys(questions) if f"?{question}" not in answers]:
-            logits = self.models.vlm.ask(self.viewing, new)
-            answers |= {f"?{question}": torch.tensor(logit) for question, logit in zip(new, logits, strict=True)}
+            said = self.models.vlm.ask(self.viewing(depth), new)
+            answers |= {f"?{question}": answer.clone() for question, answer in zip(new, said, strict=True)}
             self.models.cache.put(answers, *key)
-        return [float(answers[f"?{question}"]) for question in questions]
+        return torch.stack([answers[f"?{question}"] for question in questions]).float()
 
     def remembered(self, question: str, compute: Callable[[], str]) -> str:
         """A VLM's free reply, which is slow enough to keep."""

@@ -30,6 +30,7 @@ class Viewing:
     cache: Any
     length: int  # of the key-value cache
     position: int  # of the next token; less than `length` where a picture's tokens share positions
+    depth: int | None  # how many layers read it, if not all
 
 
 class Vlm:
@@ -69,20 +70,25 @@ class Vlm:
         return kept | {"image_tokens": torch.cat(list(features.pooler_output))}
 
     @torch.no_grad()
-    def view(self, looked: dict[str, Tensor]) -> Viewing:
+    def view(self, looked: dict[str, Tensor], depth: int | None = None) -> Viewing:
         from transformers.modeling_outputs import BaseModelOutputWithPooling
 
         inputs = {name: value.to(self.device.place) for name, value in looked.items()}
         tokens = BaseModelOutputWithPooling(pooler_output=[inputs.pop("image_tokens").to(self.device.dtype)])
-        output = self.model.base_model(**inputs, mm_encoder_outputs={"image": tokens}, use_cache=True)
+        with self._down_to(depth):
+            output = self.model.base_model(**inputs, mm_encoder_outputs={"image": tokens}, use_cache=True)
         length = inputs["input_ids"].shape[1]
         shift = getattr(output, "rope_deltas", None)
-        return Viewing(output.cache, length, length + (0 if shift is None else int(shift)))
+        return Viewing(output.cache, length, length + (0 if shift is None else int(shift)), depth)
 
-    def ask(self, viewing: Viewing, questions: Sequence[str]) -> list[float]:
-        """Each question's logit of "yes" less that of "no"."""
+    @torch.no_grad()
+    def ask(self, viewing: Viewing, questions: Sequence[str]) -> Tensor:
+        """Each question's logit of "yes" less that of "no": [Q, 1].
+
+        From a viewing that stops at some depth, it is the state there at each question's last token: [Q, hidden].
+        """
         tokenizer = self.processor.tokenizer
-        ending = tokenizer.encode(self._template[1], add_special_tokens=False)
+        ending = [] if viewing.depth else tokenizer.encode(self._template[1], add_special_tokens=False)
         # A user's "<image>" is text, not the model's own token.
         asked = tokenizer(list(questions), add_special_tokens=False, split_special_tokens=True)["input_ids"]
         packs: list[list[list[int]]] = [[]]
@@ -90,7 +96,14 @@ class Vlm:
             if sum(map(len, packs[-1])) > PACKED_TOKENS:
                 packs.append([])
             packs[-1].append(ids + ending)
-        return [logit for pack in packs for logit in self._answer(viewing, pack)]
+        states = []
+        for pack in packs:
+            with self._branches(viewing) as tree:
+                states.append(tree.grow(pack).float())
+        if viewing.depth:
+            return torch.cat(states).half().cpu()
+        yes, no = torch.einsum("vwh,qh->vqw", self._verdict_weights, torch.cat(states)).logsumexp(-1)
+        return (yes - no)[:, None].cpu()
 
     @torch.no_grad()
     def complete(self, viewing: Viewing, prompts: Sequence[tuple[str, str]], max_tokens: int) -> list[str]:
@@ -147,20 +160,24 @@ class Vlm:
             picture = picture.resize((max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink))))
         return self.processor(text=text, images=[picture], return_tensors="pt").to(self.device.place, self.device.dtype)
 
-    @torch.no_grad()
-    def _answer(self, viewing: Viewing, sequences: list[list[int]]) -> list[float]:
-        with self._branches(viewing) as tree:
-            hidden = tree.grow(sequences)
-        yes, no = torch.einsum("vwh,qh->vqw", self._verdict_weights, hidden.float()).logsumexp(-1)
-        return (yes - no).tolist()
-
     @contextmanager
     def _branches(self, viewing: Viewing) -> Iterator["Tree"]:
         tree = Tree(self.model.base_model, viewing, self.device)
         try:
-            yield tree
+            with self._down_to(viewing.depth):
+                yield tree
         finally:
             viewing.cache.crop(-len(tree.nodes))
+
+    @contextmanager
+    def _down_to(self, depth: int | None) -> Iterator[None]:
+        config = self.model.config.get_text_config()
+        layers = config.num_hidden_layers
+        config.num_hidden_layers = depth or layers
+        try:
+            yield
+        finally:
+            config.num_hidden_layers = layers
 
 
 class Tree:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import compress, product
 
 from lihe.checkpoints.checkpoint import Checkpoint
-from lihe.decoupling.existence import existence_features, glance_features
 from lihe.decoupling.splitter import (
     Splitter,
     cut,
@@ -95,10 +94,8 @@ def _lesson_cases(unit: Unit, lesson: Lesson, finding: Finding) -> Iterator[tupl
     alone = len(finding.parts) == 1
     # Of several phrases, a verdict of "nothing" does not say which is missing.
     if lesson.present or alone:
-        for ranking, sighting in zip(finding.rankings, finding.sightings, strict=False):
-            yield "glance", (glance_features(ranking), lesson.present)
-            if sighting.said:
-                yield "exists", (existence_features(ranking, sighting.said), lesson.present)
+        for sighting in finding.sightings:
+            yield from ((name, (features, lesson.present)) for name, features in sighting.evidence.items())
     if lesson.boxes and alone and finding.parts[0].count != 1 and not finding.parts[0].excluded:
         for case in member_cases(finding.rankings[0], unit.shares(lesson.boxes)):
             yield "members", case

@@ -97,7 +97,7 @@ def starting_point(parent: Checkpoint, models: Models, recipe: Recipe) -> Checkp
     if design.grounder == parent.card.design.grounder:
         return parent
     fresh = Checkpoint.untrained(models, design, recipe.seed)
-    kept = parent.knowledge.model_copy(update={"vocabulary": [], "decisions": {}})
+    kept = parent.knowledge.model_copy(update={"vocabulary": [], "decisions": {}, "probe": None})
     return replace(fresh, knowledge=kept, concepts=parent.concepts)
 
 

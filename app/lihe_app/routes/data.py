@@ -163,7 +163,7 @@ async def upload(
 def import_(visitor: Who, form: Importing) -> int:
     trust = Trust(all_present=form.all_present, **({} if form.boxes == "weak" else {form.boxes: True}))
     parameters = form.model_dump(include={"upload", "dataset", "in_place", "dry_run"})
-    parameters |= {"split": form.split.strip() or None, "trust": asdict(trust)}
+    parameters |= {"split": form.split, "trust": asdict(trust)}
     parameters["paths"] = [path] if (path := _own_path(visitor, form.path)) else []
     return transfers.start(visitor.workspace, "import", parameters).id
 

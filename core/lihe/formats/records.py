@@ -1,5 +1,6 @@
 """What every reader yields: a row with its place in the file, or the reason why there is none."""
 
+import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from lihe.rows import Row
 
 MAX_ROWS = 10_000_000
 MAX_NESTING = 32
+WEAK_LABELS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 
 # The keys with which an export says where each answer came from.
 PROVENANCE_KEYS = ("label_source", "label_by", "label_time")
@@ -98,6 +100,8 @@ def checked(
         to_json(fields)
     except PydanticSerializationError:
         return Refusal(line, NOT_UTF8, unit=unit)
+    if isinstance(v := fields.get("v"), str):
+        fields = fields | {"v": WEAK_LABELS.get(unicodedata.normalize("NFKC", v).strip().lower(), v)}
     try:
         return Record(line, Row.model_validate(fields), frame, relative, unit=unit)
     except ValidationError as error:

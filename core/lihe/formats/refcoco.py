@@ -14,6 +14,7 @@ from lihe.formats.instances import Annotation, Id, Image
 from lihe.formats.records import Record, Refusal, checked
 
 MAX_PICKLE_BYTES = 500_000_000
+MAX_REPEATS = 20  # how many times its own size a pickle may stand for
 # Lists, dicts, text and numbers. Nothing here can name a function; tuples and sets are out too, since hashing
 # nested ones can take for ever.
 PLAIN_OPCODES = (
@@ -57,7 +58,7 @@ def is_pickle(head: bytes) -> bool:
 def unpickled(data: bytes) -> Any:
     try:
         # The published files were written by Python 2.
-        return PlainUnpickler(io.BytesIO(data), encoding="latin1").load()
+        value = PlainUnpickler(io.BytesIO(data), encoding="latin1").load()
     except KeyError:
         raise FormatError("the pickle holds more than lists, text and numbers, and could run code") from None
     except (
@@ -70,6 +71,19 @@ def unpickled(data: bytes) -> Any:
         OverflowError,
     ) as error:
         raise FormatError(f"the pickle is damaged or cut short ({error})") from error
+    _check_size(value, MAX_REPEATS * len(data))
+    return value
+
+
+def _check_size(value: Any, room: int) -> None:
+    """A few bytes can name a list again, or put it inside itself, and so stand for any number of values."""
+    waiting = [value]
+    while waiting:
+        found = waiting.pop()
+        if isinstance(found, str | list | dict) and (room := room - len(found)) < 0:
+            raise FormatError(f"the pickle repeats itself to over the limit of {MAX_REPEATS} times its size")
+        if isinstance(found, list | dict):
+            waiting.extend(found.values() if isinstance(found, dict) else found)
 
 
 def is_ref(entry: Any) -> bool:

@@ -19,7 +19,8 @@ OTHER_NAMES = {
     "expression": ("sentence", "caption", "text", "description", "query", "prompt", "referringexpression"),
 }
 LISTS = ("boxes", "phrases", "scores", "unplaced")
-WEAK_LABELS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
+# As a number, an id is the same whichever program saved the table. Excel keeps 15 digits; "007" stays text.
+WHOLE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,14})(?:\.0)?")
 SHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
 
 
@@ -79,12 +80,12 @@ def _typed(key: str, value: Any) -> Any:
             return from_json(text.encode())
         except ValueError:
             raise ValueError('write a list as JSON, such as [[10, 20, 90, 80]] or ["left dog"]') from None
-    if key == "v":
-        return WEAK_LABELS.get(unicodedata.normalize("NFKC", text).lower(), value)
     if key == "confidence":
         # It is at most 1, so a comma can only be a decimal comma.
         return unicodedata.normalize("NFKC", text).replace(",", ".")
-    return value if key == "id" and isinstance(value, int) else text
+    if key == "id" and (number := WHOLE_NUMBER.fullmatch(text)):
+        return int(number[1])
+    return text
 
 
 def cell(value: Any) -> Any:

@@ -17,6 +17,7 @@ from lihe.rows import Row
 # Excel's own limits.
 SHEET_ROWS = 1_048_576
 CELL_CHARACTERS = 32_767
+DIGITS = 15
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -77,6 +78,8 @@ def write(photos: Iterable[PhotoRows], out: Output) -> None:
     from openpyxl.cell import WriteOnlyCell
 
     def literal(value: Any) -> Any:
+        if isinstance(value, int) and abs(value) >= 10**DIGITS:
+            return str(value)
         if not (isinstance(value, str) and value.startswith(("=", "#"))):
             return value
         cell = WriteOnlyCell(sheet, value)

@@ -22,14 +22,13 @@ from lihe.progress import Progress, quiet
 from lihe.rows import Row
 from lihe.tasks.importing_photos import Arrived, Finder, Found, Intake, beside, open_photo
 from lihe.tasks.importing_report import ImportReport, Refused
-from lihe.tasks.importing_rows import Meaning, Trust, meaning
+from lihe.tasks.importing_rows import USUAL_SPLITS, Meaning, Trust, meaning, split_name
 from lihe.workspace import DEFAULT_DATASET, Item, NewItem, StagedPhoto, StoredPhoto, Workspace, is_held_out
 
 __all__ = ["ImportReport", "Trust", "Upload", "import_files"]
 
 BATCH = 500  # rows or photos in one transaction, which reviewers wait for
 THREADS = 4
-SPLIT_FOLDERS = ("train", "val", "valid", "validation", "test")
 # Names that a format gives its files, which would make unrelated imports one data set.
 STOCK_NAME = re.compile(r"(rows|tasks|instances|annotations|_annotations\.coco|grounding|g?refs\(.*\))$", re.I)
 
@@ -75,7 +74,7 @@ def import_files(
             report.notes[f"{posixpath.splitext(name)[1] or 'other'} files were passed over: not photos or rows"] += 1
         finder = Finder(workspace, report.dataset, bundle.photos + library.photos, report.notes)
         intake = Intake(workspace, threads, in_place=in_place, dry_run=dry_run)
-        work = _Import(workspace, report, finder, intake, trust, split, progress)
+        work = _Import(workspace, report, finder, intake, trust, split_name(split), progress)
         work.rows_files(bundle.data)
         work.other_photos(bundle.photos)
     if not (bundle.photos or bundle.data or report.refused):
@@ -171,7 +170,7 @@ class _Import:
                 arrived = self._arrived(photo)
                 split = entry.row.split if isinstance(entry, Record) else entry.split
                 # Before the row is checked: even a refused row holds its photo out of training.
-                lines.append(_Line(arrived, _image(entry), (split or "").strip() or self.split))
+                lines.append(_Line(arrived, _image(entry), split_name(split) or self.split))
                 if isinstance(entry, Record):
                     lines[-1] = replace(lines[-1], said=self._meaning(entry, photo, arrived))
             except LiheError as error:
@@ -209,7 +208,7 @@ class _Import:
             counter = iter(range(start + 1, len(rest) + 1))
             self.intake.take(batch, lambda: self.progress("Importing photos", next(counter), len(rest)))  # noqa: B023
             for source in batch:
-                split = next((part for part in source.name.lower().split("/")[:-1] if part in SPLIT_FOLDERS), None)
+                split = next((part for part in source.name.lower().split("/")[:-1] if part in USUAL_SPLITS), None)
                 try:
                     lines.append(_Line(self._arrived(source), source.name, split or self.split))
                 except PhotoError as error:

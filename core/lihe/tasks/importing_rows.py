@@ -1,5 +1,6 @@
 """What an imported row becomes: a correction, a weak label, a model's prediction, or an item to label."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from lihe.workspace.records import PREDICTED_KEYS
 
 # Two frames have the same shape if rounding a resized side to whole pixels explains the difference.
 ROUNDING_PIXELS = 1.5
+USUAL_SPLITS = ("train", "val", "valid", "validation", "test")
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ class Meaning:
         return all(getattr(earlier, key) == getattr(self.prediction, key) for key in PREDICTED_KEYS)
 
 
+def split_name(typed: str | None) -> str | None:
+    """One name for "Train", "train." and "ｔｒａｉｎ". A data set's own names, such as "testA", keep their case."""
+    name = unicodedata.normalize("NFKC", typed or "").strip().rstrip(".")
+    return name.lower() if name.lower() in USUAL_SPLITS else name or None
+
+
 def meaning(
     record: Record, size: tuple[int, int], orientation: Callable[[], int], trust: Trust, notes: Counter[str]
 ) -> Meaning:
@@ -108,9 +116,8 @@ def meaning(
                 notes["boxes were left out; --reviewed takes them as corrections, --predictions as a model's"] += 1
     if v is None and label is None and trust.all_present:
         v = 1
-    split = (row.split or "").strip() or None
     named = [value if isinstance(value, str) else None for value in (by, checkpoint)]
-    return Meaning(expression, row.id, split, extras, v, label, prediction, *named)
+    return Meaning(expression, row.id, split_name(row.split), extras, v, label, prediction, *named)
 
 
 def _fitted(record: Record, size: tuple[int, int], orientation: Callable[[], int], notes: Counter[str]) -> Row:

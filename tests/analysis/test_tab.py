@@ -13,8 +13,8 @@ from lihe.workspace import Note
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("analysis")) as site:
+def served(tmp_path_factory, engine):
+    with serving(tmp_path_factory.mktemp("analysis"), engine) as site:
         yield site
 
 
@@ -79,8 +79,8 @@ def test_from_a_cause_to_a_remark_to_the_editor_and_back(site, visit, photos):
 
 def test_comparing_with_a_file_auditing_and_the_report(site, visit, photos, tmp_path):
     pairs = [*MISSES.values(), RIGHT]
-    fill(site.workspace, photos["coffee"], pairs, picked="queue")
-    (waiting,) = fill(site.workspace, photos["cat"], [(unknown(), RIGHT[1])])
+    fill(site.workspace, photos["coffee"], pairs, run="earlier", picked="queue")
+    (waiting,) = fill(site.workspace, photos["cat"], [(unknown(), RIGHT[1])], run="earlier")
     write_rows(
         tmp_path / "other.jsonl", [true_row(CAT, image="x/coffee.jpg", expression=t.expression) for t, _ in pairs]
     )
@@ -90,8 +90,9 @@ def test_comparing_with_a_file_auditing_and_the_report(site, visit, photos, tmp_
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Add a predictions file").click()
     chooser.value.set_files(tmp_path / "other.jsonl")
+    expect(page.locator(".news")).to_contain_text('"other.jsonl" answers 9 of the 9')
     expect(region(page, "Pr")).to_contain_text("7 wrong of 9")
-    choose(page, "Compare with", "first")
+    choose(page, "Compare with", "earlier")
     expect(page.locator(".verdict")).to_contain_text("Pr went from 11.1 to 22.2")
     expect(page.locator(".verdict")).to_contain_text("within noise")
     region(page, "Fixed").get_by_role("link").click()
@@ -119,6 +120,22 @@ def test_comparing_with_a_file_auditing_and_the_report(site, visit, photos, tmp_
     page.locator("#analysis").get_by_role("button", name="Refresh").click()
     expect(page.get_by_label("Caveats")).to_contain_text("The figure is unbiased")
     expect(region(page, "Pr")).to_contain_text("9 wrong of 10")
+
+
+def test_the_real_engine_predicts_the_reviews_and_grounds_their_phrases(site, visit, photos):
+    cup = true_row((170, 16, 412, 305), expression="the giraffe", phrases=["the cup"])
+    _, pending = fill(site.workspace, photos["coffee"], [(cup, None), (unknown(), None)])
+    page = visit(site, "Analysis")
+    expect(page.get_by_text("None of the 1 reviewed item has a prediction")).to_be_visible()
+    page.get_by_role("button", name="Predict the reviews").click()
+    expect(region(page, "Why it misses")).to_contain_text("Missed target")
+    assert site.workspace.items.get(pending).status == "pending"
+    page.get_by_role("button", name="Ground the true phrases").click()
+    expect(page.get_by_role("row").filter(has_text="It grounds the true phrases")).to_contain_text("+100.0")
+    follow(page, "Missed target")
+    page.locator(".tile").click()
+    expect(region(page, "Decoupler: guided")).to_contain_text(re.compile("Judged absent: .*giraffe"))
+    expect(page.get_by_role("img", name="Poincaré disc").locator(".word")).to_contain_text("giraffe")
 
 
 def test_markup_stays_text_and_a_remark_is_never_lost_silently(site, visit, photos):

@@ -3,7 +3,8 @@
 // In a shadow root, Gradio's styles and the viewer's leave each other alone.
 const root = element.querySelector("div").attachShadow({ mode: "open" });
 const notice = h("p.panel.muted", { hidden: true });
-root.append(h("style", {}, STYLE), h("div.viewer", {}, notice));
+const news = h("p.alert.news", { role: "status" });
+root.append(h("style", {}, STYLE), h("div.viewer", {}, news, notice));
 const viewer = new Viewer(root);
 let shown = {};
 
@@ -30,6 +31,7 @@ async function download(token) {
 watch("value", () => {
   const before = shown;
   shown = { ...props.value };
+  if (shown.news) news.replaceChildren(shown.news, h("button", { onclick: () => news.replaceChildren() }, "Dismiss"));
   notice.textContent = shown.empty ?? "";
   notice.hidden = !shown.empty;
   viewer.element.hidden = !shown.token;

@@ -1,6 +1,5 @@
 """Where the model goes wrong, and why. Gradio draws the controls, and the report's own viewer draws the rest."""
 
-import html
 import json
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +13,7 @@ from lihe.analysis.report import viewer_file, viewer_script
 from lihe.formats.files import Source
 from lihe.metrics import OFFICIAL, PAPER
 from lihe.progress import Progress
+from lihe.tasks import labelling
 from lihe.tasks.analysing_runs import add_run
 from lihe.tasks.analysing_workspace import NothingToAnalyseError, Selection
 from lihe.workspace import Filter
@@ -24,7 +24,7 @@ from lihe_app.tabs.common import shown_errors
 AUDIT_SIZE = 50
 RULES = {"LIHE paper": PAPER, "Official GREC": OFFICIAL}
 BAR = gr.Progress()
-Shown = dict[str, Any]  # the viewer's value: an analysis's `token`, or why there is none
+Shown = dict[str, Any]  # the viewer's value: an analysis's `token`, or why there is none, and an action's `news`
 
 
 def _steps(bar: gr.Progress) -> Progress:
@@ -32,6 +32,10 @@ def _steps(bar: gr.Progress) -> Progress:
         bar((done, total), desc=stage)
 
     return report
+
+
+def _chosen(run: str) -> Any:
+    return gr.update(choices=[run], value=run)
 
 
 class Actions:
@@ -74,18 +78,24 @@ class Actions:
             return gr.skip()
         return self.analyse(shown, dataset, split, run, against, rules, bar)
 
-    def add_file(self, file: str, dataset: str) -> Any:
+    def predict(self, shown: Shown, dataset: str, bar: gr.Progress = BAR) -> tuple[Shown, Any]:
+        workspace = self.studio.workspace
+        with shown_errors():
+            job = labelling.start(workspace, labelling.Batch(dataset or None, scope="reviewed"))
+            job = labelling.run(workspace, self.studio.engine, job.id, _steps(bar))
+        return shown | {"news": labelling.summary(job)}, _chosen(job.progress.get("run", ""))
+
+    def add_file(self, shown: Shown, file: str, dataset: str) -> tuple[Shown, Any]:
         with shown_errors():
             source = Source.at(Path(file), uploaded=True)
             added = add_run(self.studio.workspace, self.studio.settings, source, dataset or None)
-        gr.Info(html.escape(added.message), title="Added", duration=20)
-        return gr.update(choices=[added.name], value=added.name)
+        return shown | {"news": added.message}, _chosen(added.name)
 
-    def draw_audit(self, dataset: str) -> None:
+    def draw_audit(self, shown: Shown, dataset: str) -> Shown:
         with shown_errors():
             drawn = self.studio.workspace.audits.draw(AUDIT_SIZE, Filter(dataset=dataset or None))
         advice = f"{drawn} items were drawn at random. Review them in the Review tab, under Audit."
-        gr.Info(advice if drawn else "No labelled item is left to draw.", title="Random audit", duration=20)
+        return shown | {"news": advice if drawn else "No labelled item is left to draw."}
 
     def ground_phrases(self, shown: Shown, bar: gr.Progress = BAR) -> Shown:
         with shown_errors():
@@ -105,10 +115,11 @@ def build(studio: Studio, tab: gr.Tab) -> None:
         labels = ("Truth", "Split", "Predictions", "Compare with")
         menus = [gr.Dropdown([""], value="", label=label, min_width=130, filterable=False) for label in labels]
         rules = gr.Dropdown(list(RULES), label="Rules", min_width=130, filterable=False)
-        with gr.Column(scale=0, min_width=470), gr.Row():
-            small: dict[str, Any] = {"size": "sm", "min_width": 140}
-            refresh = gr.Button("Refresh", **small)
+        with gr.Column(scale=0, min_width=500), gr.Row():
+            small: dict[str, Any] = {"size": "sm", "min_width": 150}
+            predict = gr.Button("Predict the reviews", **small)
             upload = gr.UploadButton("Add a predictions file", **small)
+            refresh = gr.Button("Refresh", **small)
             audit = gr.Button(f"Draw an audit of {AUDIT_SIZE}", **small)
             phrases = gr.Button("Ground the true phrases", **small)
             report = gr.Button("Download the report", **small)
@@ -124,6 +135,7 @@ def build(studio: Studio, tab: gr.Tab) -> None:
         server_functions=[ask],
         apply_default_css=False,
         min_height=200,
+        padding=False,
     )
     dataset, _, run, _ = menus
     chosen = [*menus, rules]
@@ -135,7 +147,8 @@ def build(studio: Studio, tab: gr.Tab) -> None:
 
     show(tab.select, actions.revisit)
     show(partial(gr.on, [refresh.click, *(menu.input for menu in chosen)]))
-    show(upload.upload(actions.add_file, [upload, dataset], run, **private).success)
-    show(audit.click(actions.draw_audit, dataset, **private).success)
+    show(predict.click(actions.predict, [viewer, dataset], [viewer, run], api_visibility="private").success)
+    show(upload.upload(actions.add_file, [viewer, upload, dataset], [viewer, run], **private).success)
+    show(audit.click(actions.draw_audit, [viewer, dataset], viewer, **private).success)
     phrases.click(actions.ground_phrases, viewer, viewer, api_visibility="private")
     report.click(actions.write_report, viewer, viewer, api_visibility="private")

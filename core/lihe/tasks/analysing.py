@@ -43,7 +43,7 @@ class Checkpoints:
         except (LiheError, OSError):
             return Supervision(name, ["It is not in this workspace, so the photos it learned from are not known."])
         self._photos[name] = set(card.photos)
-        return Supervision(name, [f"Supervision: {card.supervision}."], list(card.notes))
+        return Supervision(name, [f"Supervision: {card.supervision if card.labels else 'none'}."], list(card.notes))
 
     @property
     def list_photos(self) -> bool:

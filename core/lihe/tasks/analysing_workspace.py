@@ -165,4 +165,7 @@ class WorkspaceStudy:
 def _why_empty(chosen: Selection, reviewed: int) -> str:
     if not reviewed:
         return "There are no reviews to score against. Review some answers, or import a data set as reviewed."
-    return f"None of the {counted(reviewed, 'reviewed item')} has a prediction from {chosen.source}. Label them first."
+    return (
+        f"None of the {counted(reviewed, 'reviewed item')} has a prediction from {chosen.source}. "
+        'Press "Predict the reviews" in the Analysis tab, or run `lihe label --all`.'
+    )

@@ -9,10 +9,10 @@ function casePage(view) {
     .then(([[card], answer]) => {
       const photo = picture(card, card.large);
       const traced = answer
-        ? [grounderPanel(answer, card, photo), decouplerPanel(answer)]
+        ? [grounderPanel(view, answer, card, photo), decouplerPanel(answer)]
         : panel("Trace", hint(card.traced ? view.source.omitted : "This prediction has none. `lihe label --trace` writes traces."));
       body.append(
-        h("div.stage", {}, photo, h("div.row", {}, legend(view.overview), h("span.gap"), muted(card.image))),
+        h("div.stage", {}, photo, h("div.row", {}, legend(view), zoomButton(card, photo), h("span.gap"), muted(card.image))),
         h("div.stack", {}, verdictPanel(view, card), traced),
       );
       if (card.editor) actions.append(h("a.button.primary", { href: card.editor }, "Open in the editor"));
@@ -35,7 +35,13 @@ function casePage(view) {
 function saying({ boxes, phrases, scores, unplaced, error }) {
   if (error) return error;
   const seen = (unplaced ?? []).map((text) => `${text} (seen, but given no box)`);
-  const named = boxes.map((_, place) => (phrases?.[place] ?? "a box") + (scores ? ` (${scores[place].toFixed(2)})` : ""));
+  const names = boxes.map((_, place) => phrases?.[place] ?? null);
+  const named = [...new Set(names)].map((name) => {
+    const places = [...names.keys()].filter((place) => names[place] === name);
+    const sure = scores ? ` (${places.map((place) => scores[place].toFixed(2)).join(", ")})` : "";
+    if (name === null) return (places.length > 1 ? `${places.length} boxes` : "one box") + sure;
+    return name + (places.length > 1 ? ` × ${places.length}` : "") + sure;
+  });
   return [...named, ...seen].join("; ") || "nothing matches";
 }
 

@@ -42,47 +42,56 @@ function calibrationPlot(view, bins) {
   );
 }
 
-/** Points along the shortest path between two points of the disc. */
+/** The Möbius map z -> (z + a) / (1 + conj(a) z), which takes the centre to `a` and keeps every distance. */
+function shift([ax, ay], [x, y]) {
+  const [re, im] = [1 + ax * x + ay * y, ax * y - ay * x];
+  const size = re * re + im * im;
+  return [((x + ax) * re + (y + ay) * im) / size, ((y + ay) * re - (x + ax) * im) / size];
+}
+
+const seenFrom = ([x, y], point) => shift([-x, -y], point);
+
+/** Points along the shortest path between two points of the disc. Paths through the centre are straight. */
 function geodesic(from, to) {
-  // Paths through the centre are straight, so move `from` there with the Möbius map z -> (z + a) / (1 + conj(a) z).
-  const shift = ([ax, ay], [x, y]) => {
-    const [re, im] = [1 + ax * x + ay * y, ax * y - ay * x];
-    const size = re * re + im * im;
-    return [((x + ax) * re + (y + ay) * im) / size, ((y + ay) * re - (x + ax) * im) / size];
-  };
-  const [x, y] = shift([-from[0], -from[1]], to);
+  const [x, y] = seenFrom(from, to);
   return Array.from({ length: 25 }, (_, step) => shift(from, [(x * step) / 24, (y * step) / 24]));
 }
 
-/** `regions` are the shown phrase's ranked candidates, each with `leads` and `fits`. */
-function discPlot(phrases, shown, regions, highlight) {
-  const at = ([x, y]) => [100 * x, -100 * y];
-  const paths = regions
-    .filter((region) => region.leads && region.point)
-    .map((region) => svg("polyline.path", { points: geodesic(shown.point, region.point).map(at).join(" ") }));
-  const dots = regions.map((region, rank) => {
-    if (!region.point) return null;
-    const [x, y] = at(region.point);
-    return svg(
-      `g.region${region.fits ? ".fits" : ""}${region.leads ? ".leads" : ""}`,
-      { onpointerenter: () => highlight(region), onpointerleave: () => highlight(null) },
-      svg("title", {}, `${rank + 1}. ${region.label ?? "region"}`),
-      svg("circle", { cx: x, cy: y, r: 5.5 }),
-      svg("text", { x, y: y + 2.4 }, rank + 1),
-    );
-  });
+/** `regions` are the shown phrase's ranked candidates, each with `leads` and `fits`. `centre` is the point in the middle. */
+function discPlot(phrases, shown, regions, { centre, recentre, highlight }) {
+  const at = (point) => seenFrom(centre, point).map((value, axis) => (axis ? -100 : 100) * value);
+  const line = (kind, points) => svg(`polyline.${kind}`, { points: points.map(at).join(" ") });
+  const placed = (point) => ({ transform: `translate(${at(point)})`, onclick: () => recentre(point) });
+  const paths = regions.filter((region) => region.leads && region.point).map((region) => line("path", geodesic(shown.point, region.point)));
+  const dots = regions.map(
+    (region, rank) =>
+      region.point &&
+      svg(
+        `g.region${region.fits ? ".fits" : ""}${region.leads ? ".leads" : ""}`,
+        { ...placed(region.point), onpointerenter: () => highlight(region), onpointerleave: () => highlight(null) },
+        svg("title", {}, `${rank + 1}. ${region.label ?? "region"}`),
+        svg("circle", { r: 5.5 }),
+        svg("text", { y: 2.4 }, rank + 1),
+      ),
+  );
   const words = phrases.map((phrase) => {
     if (!phrase.point) return null;
-    const [x, y] = at(phrase.point);
+    const [x] = at(phrase.point);
+    // The words lean towards the middle, to stay inside the picture.
+    const leaning = { y: -9, style: `text-anchor: ${x > 50 ? "end" : x < -50 ? "start" : "middle"}` };
     return svg(
       phrase === shown ? "g.word.shown" : "g.word",
-      {},
+      placed(phrase.point),
       svg("title", {}, phrase.text),
-      svg("path", { d: `M${x} ${y - 6}l6 6l-6 6l-6 -6z` }),
-      svg("text", { x: 0.8 * x, y: y - 9 }, phrase.text.length > 22 ? `${phrase.text.slice(0, 21)}…` : phrase.text),
+      svg("path", { d: "M0 -6l6 6l-6 6l-6 -6z" }),
+      svg("text", leaning, phrase.text.length > 22 ? `${phrase.text.slice(0, 21)}…` : phrase.text),
     );
   });
-  const rings = [1, 2, 3].map((distance) => svg("circle.grid", { r: 100 * Math.tanh(distance / 2) }));
-  const attributes = { viewBox: "-108 -108 216 216", role: "img", "aria-label": "Poincaré disc" };
-  return svg("svg.disc", attributes, svg("circle.rim", { r: 100 }), rings, paths, dots.reverse(), words);
+  const rings = [1, 2, 3, 4].map((distance) => {
+    const around = (_, step) => [Math.cos, Math.sin].map((wave) => Math.tanh(distance / 2) * wave((step * Math.PI) / 180));
+    return line("grid", Array.from({ length: 361 }, around));
+  });
+  const origin = svg("g.origin", placed([0, 0]), svg("title", {}, "The origin"), svg("circle", { r: 6 }), svg("path", { d: "M-3 0h6M0 -3v6" }));
+  const attributes = { viewBox: "-108 -118 216 226", role: "img", "aria-label": "Poincaré disc" };
+  return svg("svg.disc", attributes, svg("circle.rim", { r: 100 }), rings, paths, origin, dots.reverse(), words);
 }

@@ -78,7 +78,7 @@ function galleryPage(view) {
   const sheet = Math.min(view.state.sheet, sheets - 1);
   const pages = () => sheets > 1 && pager(view, "Page", sheet, sheets, (to) => ({ sheet: to }));
   return [
-    h("div.row", {}, h("h2.found", {}, plural(found.length, "case")), filterBar(view), h("span.gap"), legend(view.overview), pages()),
+    h("div.row", {}, h("h2.found", {}, plural(found.length, "case")), filterBar(view), h("span.gap"), legend(view), pages()),
     found.length ? tiles(view, found.slice(sheet * SHEET, (sheet + 1) * SHEET), {}) : hint("No case passes these filters."),
     h("div.row", {}, view.source.omitted && hint(view.source.omitted), h("span.gap"), pages()),
   ];

@@ -39,7 +39,7 @@ function shareRows(view, facet, shares, meaningOf, format) {
   return shares.map(({ name, rows, estimate }) => {
     const link = (text) => view.cases([[facet, name]], text);
     const title = [link(view.index.name(facet, name)), h("small", {}, meaningOf(name))];
-    return [title, link(whole(rows)), link(format(estimate.value)), bar(estimate, full)];
+    return [title, link(whole(rows)), link(format(estimate.value)), rows ? bar(estimate, full) : ""];
   });
 }
 
@@ -76,7 +76,7 @@ function countsPanel(view) {
     const cell = (name) => {
       const filters = [["true_count", truth], ["predicted_count", name]];
       const style = `--share: ${(45 * cells[name]) / total}%`;
-      return h(name === truth ? "td.agrees" : "td.differs", { style }, view.cases(filters, whole(cells[name])));
+      return h(name === truth ? "td.agrees" : "td.differs", { style }, cells[name] ? view.cases(filters, whole(cells[name])) : muted("·"));
     };
     return h("tr", {}, h("th", { scope: "row" }, truth), predicted.map(cell));
   });

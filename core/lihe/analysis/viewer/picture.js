@@ -24,10 +24,34 @@ function picture(card, url) {
   );
 }
 
-const swatch = (kind, text) => h("span.legend", {}, h(`i.${kind}`), text);
+/** A button that moves between the whole picture and the part that has boxes. */
+function zoomButton(card, photo) {
+  const boxes = Object.keys(LAYERS).flatMap((layer) => card[layer]?.boxes ?? []);
+  const frame = frameOf(card);
+  const [lows, highs] = [[0, 1], [2, 3]].map((sides, end) =>
+    sides.map((side) => boxes.map((box) => box[side]).reduce((a, b) => (end ? Math.max(a, b) : Math.min(a, b)), end ? 0 : Infinity)),
+  );
+  const share = Math.max(0.1, ...frame.map((side, axis) => (1.3 * (highs[axis] - lows[axis])) / side));
+  if (!boxes.length || share > 0.9) return null;
+  const corner = frame.map((side, axis) => Math.max(0, Math.min((lows[axis] + highs[axis] - share * side) / 2, (1 - share) * side)));
+  const zoom = ({ target }) => {
+    const zoomed = target.ariaPressed !== "true";
+    target.ariaPressed = zoomed;
+    photo.setAttribute("viewBox", (zoomed ? [...corner, ...frame.map((side) => share * side)] : [0, 0, ...frame]).join(" "));
+  };
+  return h("button", { onclick: zoom, "aria-pressed": "false" }, "Zoom to the boxes");
+}
 
-const legend = (overview) =>
-  ["truth", "prediction", ...(overview.rival ? ["rival"] : [])].map((layer) => swatch(layer, LAYERS[layer]));
+/** A layer's key, which hides and shows it in every picture. */
+function swatch({ element }, layer, text) {
+  const hidden = `without-${layer}`;
+  const toggle = (event) => (event.currentTarget.ariaPressed = !element.classList.toggle(hidden));
+  const attributes = { onclick: toggle, title: "Hide or show these boxes", "aria-pressed": String(!element.classList.contains(hidden)) };
+  return h("button.legend", attributes, h(`i.${layer}`), text);
+}
+
+const legend = (view) =>
+  ["truth", "prediction", ...(view.overview.rival ? ["rival"] : [])].map((layer) => swatch(view, layer, LAYERS[layer]));
 
 function iou(a, b) {
   const side = (axis) => Math.max(0, Math.min(a[axis + 2], b[axis + 2]) - Math.max(a[axis], b[axis]));

@@ -35,10 +35,11 @@ function modulesTable({ modules }) {
 }
 
 /** `photo` is the case's picture, on which the leading and the hovered candidates are drawn. */
-function grounderPanel(answer, card, photo) {
+function grounderPanel(view, answer, card, photo) {
   const phrases = [...answer.phrases, ...answer.trace.dismissed].filter((phrase) => phrase.candidates.length);
   if (!phrases.length) return panel("Grounder", hint("No candidates were weighed."));
   let [shown] = phrases;
+  let centre = null; // else the best candidate, as regions crowd together at the rim when seen from the origin
   const [leaders, hovered] = [svg("g"), svg("g")];
   photo.append(leaders, hovered);
   const highlight = (region) => hovered.replaceChildren(...(region ? [outline("hovered", region.box)] : []));
@@ -59,19 +60,21 @@ function grounderPanel(answer, card, photo) {
     reading.textContent = slider.valueAsNumber.toFixed(2);
     list.replaceChildren(table(["Candidate", "Euclidean", "Hyperbolic", "Mixed", "IoU"], regions.map(row)));
     leaders.replaceChildren(...regions.filter((region) => region.leads).map((region) => outline("leader", region.box)));
-    const key = hint("Poincaré disc: ◆ phrases, ● this phrase's regions, green where they fit the truth.");
-    disc.replaceChildren(...(shown.point ? [discPlot(phrases, shown, regions, highlight), key] : []));
+    const key = hint("Poincaré disc: + origin, ◆ phrases, ● regions, green where they fit the truth. Click one to centre it.");
+    const recentre = (point) => ((centre = point), highlight(null), draw());
+    const seen = { centre: centre ?? shown.candidates[0].point ?? [0, 0], recentre, highlight };
+    disc.replaceChildren(...(shown.point ? [discPlot(phrases, shown, regions, seen), key] : []));
     modules.replaceChildren(shown.modules.length ? modulesTable(shown) : "");
   }
 
   const choices = phrases.map((phrase, place) => [String(place), phrase.text]);
-  const choose = (place) => ((shown = phrases[place]), draw());
-  const reset = h("button", { onclick: () => ((slider.value = answer.alpha), draw()) }, "Reset");
+  const choose = (place) => ((shown = phrases[place]), (centre = null), draw());
+  const reset = h("button", { onclick: () => ((slider.value = answer.alpha), (centre = null), draw()) }, "Reset");
   draw();
   return panel(
     "Grounder",
     h("div.row", {}, menu("Phrase", choices, "0", choose), h("span.gap"), "α", slider, reading, reset),
-    hint(`α = 0 is Euclidean and 1 is hyperbolic; the checkpoint has ${answer.alpha.toFixed(2)}. `, swatch("leader", "Best at this α")),
+    hint(`α = 0 is Euclidean and 1 is hyperbolic; the checkpoint has ${answer.alpha.toFixed(2)}. `, swatch(view, "leader", "Best at this α")),
     h("div.weighing", {}, list, disc),
     modules,
   );

@@ -22,10 +22,11 @@ MAX_EXPRESSIONS = 10_000
 # A further expression takes roughly this share of a new photo's time. It only carries a pace over to another batch.
 EXPRESSION_SHARE = 0.1
 
-Scope = Literal["pending", "unreviewed", "all"]
+Scope = Literal["pending", "unreviewed", "reviewed", "all"]
 SCOPES: dict[Scope, Sequence[Status]] = {
     "pending": ("pending", "failed"),
     "unreviewed": ("pending", "failed", "predicted", "accepted"),
+    "reviewed": ("reviewed",),
     "all": STATUSES,
 }
 

@@ -22,6 +22,9 @@ LEASE_SECONDS = 60.0
 # "interrupted": its process died, or nothing took it up, before it ended.
 JobState = Literal["queued", "running", "interrupted", "cancelled", "failed", "done"]
 
+# By token: the ends that a full disk kept out of the database. Other processes see those jobs as interrupted.
+_UNRECORDED: dict[str, dict[str, Any]] = {}
+
 
 class JobCancelledError(LiheError):
     """Raised inside a job that was asked to stop. `Jobs.running` catches it."""
@@ -53,7 +56,7 @@ class RunningJob:
 
     def __init__(self, db: Database, job: Job, token: str) -> None:
         self._db = db
-        self._token = token
+        self.token = token
         self.id = job.id
         self.parameters = job.parameters
         self.progress = dict(job.progress)  # as last reported, so a resumed job starts from it
@@ -66,7 +69,7 @@ class RunningJob:
 
     def check(self) -> None:
         """Raise JobCancelledError if the job should stop. Call it wherever stopping is safe."""
-        if self._db.value("SELECT cancel_requested OR token IS NOT ? FROM jobs WHERE id = ?", [self._token, self.id]):
+        if self._db.value("SELECT cancel_requested OR token IS NOT ? FROM jobs WHERE id = ?", [self.token, self.id]):
             raise JobCancelledError(f"Job {self.id} was cancelled.")
 
     def update(self, assignments: str, *values: Any) -> bool:
@@ -75,7 +78,7 @@ class RunningJob:
         return bool(
             self._db.change(
                 f"UPDATE jobs SET {assignments}, updated_at = ?, expires_at = ? WHERE id = ? AND token = ? RETURNING 1",
-                [*values, now, now + LEASE_SECONDS, self.id, self._token],
+                [*values, now, now + LEASE_SECONDS, self.id, self.token],
             )
         )
 
@@ -152,9 +155,10 @@ class Jobs:
             raise
         finally:
             ended.set()
-            # On a full disk even this fails. The lease then runs out, and the job shows as interrupted.
-            with suppress(WorkspaceError):
+            try:
                 worker.update("state = ?, error = ?", state, message)
+            except WorkspaceError:
+                _UNRECORDED[worker.token] = {"state": state, "error": message}
 
     def _claim(self, job_id: int) -> RunningJob:
         token = uuid.uuid4().hex
@@ -182,7 +186,8 @@ def _keep_lease(worker: RunningJob, ended: threading.Event) -> None:
             worker.update("state = state")
 
 
-def _job_from(row: sqlite3.Row) -> Job:
+def _job_from(stored: sqlite3.Row) -> Job:
+    row = dict(stored) | _UNRECORDED.get(stored["token"], {})
     # On this machine a dead process shows at once; on another, only the lease tells.
     abandoned = row["expires_at"] < time.time() or (row["host"] == platform.node() and not _alive(row["pid"]))
     return Job(

@@ -11,6 +11,7 @@ from lihe.tasks.importing import Trust, import_files
 SIZE = (160, 120)
 RED, BLUES = (16, 24, 64, 56), [(88, 8, 112, 40), (120, 64, 152, 112)]
 ABSENT = "le café 猫 🐈"
+TWO_WAY = ["rows", "csv", "xlsx", "coco", "grefcoco", "mdetr", "labelstudio"]
 REVIEWED = Trust(reviewed=True)
 # What a camera does to the upright picture before storing it, for each EXIF orientation.
 STORED = [None, *"FLIP_LEFT_RIGHT ROTATE_180 FLIP_TOP_BOTTOM TRANSPOSE ROTATE_90 TRANSVERSE ROTATE_270".split()]  # noqa: SIM905

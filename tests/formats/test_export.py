@@ -7,7 +7,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from format_cases import ABSENT, BLUES, RED, REVIEWED, bring, read_lines, red_box, save
+from format_cases import ABSENT, BLUES, RED, REVIEWED, TWO_WAY, bring, read_lines, red_box, save
 from lihe import LiheError
 from lihe.tasks.exporting import FORMATS, Choice, classes_from, export, shares_from
 from lihe.tasks.importing import import_files
@@ -22,7 +22,7 @@ def rows_of(workspace, out, **choice):
 
 
 @pytest.mark.parametrize("suffix", ["", ".zip"])
-@pytest.mark.parametrize("name", ["rows", "csv", "xlsx", "coco", "grefcoco", "mdetr", "labelstudio"])
+@pytest.mark.parametrize("name", TWO_WAY)
 def test_a_round_trip_keeps_boxes_on_their_pixels(labelled, workspace, tmp_path, name, suffix):
     export(labelled, tmp_path / f"out{suffix}", name)
     report = import_files(workspace, [tmp_path / f"out{suffix}"], trust=REVIEWED)

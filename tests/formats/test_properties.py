@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from format_cases import REVIEWED, SIZE, STORED, bring, picture, red_box, save
+from format_cases import REVIEWED, SIZE, STORED, TWO_WAY, bring, picture, red_box, save
 from lihe.answers import clean_expression
 from lihe.formats import read_rows
 from lihe.formats.turning import upright_box
@@ -20,7 +20,6 @@ from lihe.tasks.exporting import Choice, export
 from lihe.tasks.importing import import_files
 from lihe.workspace import Workspace
 
-TWO_WAY = ["rows", "csv", "xlsx", "coco", "grefcoco", "mdetr", "labelstudio"]
 FUZZ_FILES = 40  # for each format, and each of two ways to damage it
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 

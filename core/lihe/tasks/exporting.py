@@ -77,7 +77,9 @@ class ExportReport:
     failed: int = 0  # photos that could not be read
 
     def summary(self) -> Iterator[str]:
-        yield f"{self.format}: {self.rows:,} rows with {self.boxes:,} boxes, for {self.photos:,} photos"
+        sizes = ((self.rows, "row", "rows"), (self.boxes, "box", "boxes"), (self.photos, "photo", "photos"))
+        rows, boxes, photos = (f"{count:,} {one if count == 1 else many}" for count, one, many in sizes)
+        yield f"{self.format}: {rows} with {boxes}, for {photos}"
         if sources := [f"{self.sources[key]:,} {text}" for key, text in SOURCES.items() if self.sources[key]]:
             yield f"Answers: {', '.join(sources)}"
         if self.splits:

@@ -16,7 +16,7 @@ def train(work: Path, say: Callable[..., None]) -> None:
     from ultralytics import YOLO
     from ultralytics.utils import SETTINGS, USER_CONFIG_DIR
 
-    from lihe.models.device import choose_device
+    from lihe.models.device import Device
 
     plan = json.loads((work / "plan.json").read_text())
     SETTINGS.update(dict.fromkeys(SERVICES, False) | {"weights_dir": str(work.parent), "runs_dir": str(work)})
@@ -47,7 +47,7 @@ def train(work: Path, say: Callable[..., None]) -> None:
         batch=plan["batch"],
         nbs=plan["batch"],  # else the weights move once in 64 photos, which starves a small data set
         seed=plan["seed"],
-        device=choose_device(plan["device"], "float32").place,
+        device=Device.choose(plan["device"], "float32").place,
         plots=False,
         amp=False,  # its self-test downloads a model
         # A class may be "the left cup" or "the red car", which these would turn into another.

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import threading
+import tomllib
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from importlib.metadata import packages_distributions
@@ -137,6 +138,24 @@ def test_help_installs_nothing(launch):
     shown = subprocess.check_output([sys.executable, launch.__file__, "--help"], text=True)
     assert "launch.py test" in shown
     assert not launch.VENV.exists()
+
+
+def test_every_file_beside_the_code_goes_into_the_wheel():
+    patterns = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-data"]["*"]
+    files = [file for folder in ("core", "app", "assets") for file in (ROOT / folder).rglob("[!.]*") if file.is_file()]
+    assert [file for file in files if not any(map(file.match, [*patterns, "*.py", "__pycache__/*"]))] == []
+
+
+def test_no_help_page_imports_torch_or_gradio():
+    script = """
+import sys, typer.main
+from typer.testing import CliRunner
+from lihe_app.cli import app
+for words in [[], *([name] for name in typer.main.get_command(app).commands)]:
+    assert CliRunner().invoke(app, [*words, "--help"]).exit_code == 0
+print(sorted({"torch", "transformers", "gradio", "ray"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 
 
 def test_whatever_the_source_imports_is_a_stated_requirement():

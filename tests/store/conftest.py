@@ -1,8 +1,13 @@
+import os
+
 import pytest
 
 from generated import fill
 from lihe.rows import Row
 from lihe.workspace import Workspace
+
+# Ray reads this once, and other libraries import Ray if it is there. It keeps Ray on loopback, on any system.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ def test_the_copy_opens_elsewhere_without_the_original(workspace, predicted, tmp
     workspace.reviews.save(item.id, Label(boxes=[]), version=0, reviewer="first")
     (outside := tmp_path / "7.png").write_bytes(photo(7).data)
     workspace.photos.add(photo(7), in_place=outside)
-    for file in ("checkpoints/active.txt", "cache/features"):
-        (workspace.folder / file).parent.mkdir()
+    for file in ("checkpoints/active.txt", "cache/features", "users.json"):
+        (workspace.folder / file).parent.mkdir(exist_ok=True)
         (workspace.folder / file).write_text("mine")
     workspace.backup(tmp_path / name)
     workspace.close()
@@ -29,7 +29,7 @@ def test_the_copy_opens_elsewhere_without_the_original(workspace, predicted, tmp
     check_sound(elsewhere)
     with Workspace(elsewhere) as copy:
         assert (copy.photos.count(), copy.items.get(item.id).review.boxes) == (2, [])
-    assert (elsewhere / "checkpoints/active.txt").read_text() == "mine"
+    assert (elsewhere / "checkpoints/active.txt").read_text() == (elsewhere / "users.json").read_text() == "mine"
     assert not (elsewhere / "cache").exists()
 
 

@@ -63,8 +63,7 @@ def test_more_workers_than_fit_are_refused_and_not_waited_for():
         share_out({"CPU": 2}, 3, use_gpus=True)
 
 
-def test_a_wrong_address_is_refused_at_once(monkeypatch):
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+def test_a_wrong_address_is_refused_at_once():
     cluster = partial(Cluster, settings=Settings(checkpoint="untrained"), make_engine=lambda _: ScriptedEngine())
     with pytest.raises(LiheError, match="HOST:PORT"):
         cluster("local")

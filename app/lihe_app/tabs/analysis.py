@@ -135,7 +135,7 @@ def build(studio: Studio, tab: gr.Tab) -> None:
         server_functions=[ask],
         apply_default_css=False,
         min_height=200,
-        padding=False,
+        elem_classes="bench-holder",
     )
     dataset, _, run, _ = menus
     chosen = [*menus, rules]

@@ -17,6 +17,7 @@ from lihe.workspace.photo_store import PAGE, Photos, file_for
 from lihe.workspace.records import StoredPhoto
 
 WEIGHTS = ("checkpoints", "students")
+LOGINS = "users.json"  # without it, the copy would be served to anyone on its machine
 COPIERS = 8  # most of their time is a wait for the disk
 
 
@@ -63,6 +64,8 @@ def _copy(db: Database, folder: Path, progress: Progress) -> Backup:
         made = Backup(Photos(copy).count(), copy.value("SELECT count(*) FROM items"), missing)
     for name in WEIGHTS:
         _copy_weights(db.file.parent / name, folder / name)
+    with suppress(FileNotFoundError):
+        shutil.copy2(db.file.parent / LOGINS, folder)
     return made
 
 

@@ -6,6 +6,7 @@ import pickle
 import re
 import socket
 import tempfile
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import cache, partial
 from itertools import islice
@@ -90,6 +91,7 @@ class Cluster:
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # see the extra in pyproject.toml
         workers, each = share_out(ray.cluster_resources(), self.workers, self._settings.device != "cpu")
         tasks = ({"works": pickle.dumps(some)} for some in _chunks(works, PHOTOS_A_TASK))
         try:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from corpus import by_photo, coco_objects, layouts
 from lihe.boxes import overlaps
-from lihe.language.words import COLOURS, FRAME, FUNCTION_WORDS, plural, tokenise
+from lihe.language.words import COLOURS, FRAME, FUNCTION_WORDS, PLACES, plural, tokenise
 from lihe.rows import Row
 
 SWAPPED = ["black", "white", "red", "orange", "yellow", "green", "blue", "pink", "brown"]
@@ -37,7 +37,7 @@ def presence_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
     """Weak labels: a true sentence in another colour, one from another photo, and RefCOCO's sentences of place."""
     known, chance, placed = coco_objects(data), random.Random(0), _of_place(data)
     single = [row for row in rows if row.boxes and len(row.boxes) == 1]
-    classed = [(row, name) for row in single if (name := _class_of(row, known[row.image]["objects"]))]
+    classed = [(row, name) for row in single if (name := class_of(row, known[row.image]["objects"]))]
     for image, own in by_photo(single).items():
         present = Counter(each[0] for each in known[image]["objects"])
         said = " ".join(row.expression.lower() for row in rows if row.image == image)
@@ -53,7 +53,7 @@ def presence_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
             yield Row(image=other, expression=text, v=0, kind="misplaced")
 
 
-def _class_of(row: Row, objects: list[list]) -> str | None:
+def class_of(row: Row, objects: list[list]) -> str | None:
     overlap = overlaps(row.boxes or [], [tuple(each[1:]) for each in objects])
     return objects[overlap.argmax()][0] if objects and overlap.max() > 0.8 else None
 
@@ -76,6 +76,33 @@ def _of_place(data: Path) -> dict[str, list[str]]:
         for lesson in unit.lessons:
             name = names[(lesson.boxes or [])[0]]
             rest = {word.text for word in tokenise(lesson.expression)} - FRAME - FUNCTION_WORDS
-            if rest and rest <= set(name.split()):
+            if rest and rest <= {*name.split(), *(["guy"] if name == "person" else [])}:
                 found[name].append(lesson.expression)
+    return found
+
+
+def side_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
+    """RefCOCO's sentences such as "left zebra", where a photo has two large things of a class side by side."""
+    known, chance, sentences = coco_objects(data), random.Random(0), by_side(data)
+    for image in by_photo(rows):
+        groups = defaultdict(list)
+        for name, x1, y1, x2, y2 in known[image]["objects"]:
+            groups[name].append(((x2 - x1) * (y2 - y1), (x1 + x2) / 2, (x1, y1, x2, y2)))
+        for name, things in groups.items():
+            least = max(max(things)[0] / 4, 0.02 * known[image]["width"] * known[image]["height"])
+            large = sorted((middle, box) for area, middle, box in things if area > least)
+            for side, (end, beside) in {"left": (0, 1), "right": (-1, -2)}.items() if len(large) > 1 else []:
+                if abs(large[end][0] - large[beside][0]) > 0.15 * known[image]["width"] and sentences[name, side]:
+                    for text in chance.choices(sentences[name, side], k=2):
+                        yield Row(image=image, expression=text, boxes=[large[end][1]], kind="side")
+
+
+def by_side(data: Path) -> dict[tuple[str, str], list[str]]:
+    """By class and by their one word of place."""
+    found = defaultdict(list)
+    for name, texts in _of_place(data).items():
+        for text in [*texts, "left", "right", "left one", "right one", "the one on the left", "one on right"]:
+            places = [word.text for word in tokenise(text) if word.text in PLACES - {"far"} or word.number]
+            if len(places) == 1:
+                found[name, places[0]].append(text)
     return found

@@ -30,7 +30,7 @@ from lihe.language.words import tokenise
 from lihe.logistic import Features, probability
 from lihe.models.scene import SCENES_IN_MEMORY, Models, Scene
 
-MISSING = -2.5  # the logit below which one phrase of several is dropped
+MISSING = -3.5  # the logit below which one phrase of several is dropped
 NO_FIT = -7.0  # OWL-ViT's logit below which a box is no better than a guess
 SURELY_SEEN = 0.9
 UNTRAINED_DECISIONS = {

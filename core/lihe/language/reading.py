@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from lihe.language.words import (
+    AGES,
     AMOUNTS,
     ARTICLES,
     COLOURS,
@@ -13,8 +14,11 @@ from lihe.language.words import (
     PLACES,
     POSSESSIVES,
     SEPARATORS,
+    SEQUELS,
+    SHOWING,
     UNIVERSALS,
     Word,
+    singular,
     spoken,
 )
 
@@ -109,8 +113,10 @@ def _chunk_end(words: Sequence[Word], start: int) -> int:
             continue  # "black and white dog"
         if word.is_function and not (word.text == "near" and index == start):
             return index
-        if named and words[index - 1].text in PEOPLE and (word.text.endswith("ing") or word.text in COLOURS):
-            return index  # "woman drawing", "guy blue shirt"
+        if named and _ends_after_person(words[index - 1], word):
+            return index
+        if named and word.text in SEQUELS:
+            return index
         if word.is_participle and index > start:
             # "Man holding cup" ends at "man", but "chocolate covered donut" goes on.
             if closes or (named and (word.text.endswith("ing") or (following and following.text in FRAME))):
@@ -121,6 +127,13 @@ def _chunk_end(words: Sequence[Word], start: int) -> int:
     return len(words)
 
 
+def _ends_after_person(previous: Word, word: Word) -> bool:
+    """As "woman drawing" and "guy plaid shirt" do, but not "baby elephant"."""
+    if singular(previous.text) not in PEOPLE or singular(word.text) in PEOPLE or (previous.is_plural and word.is_noun):
+        return False
+    return previous.text not in AGES or word.text.endswith("ing") or word.text in COLOURS
+
+
 def _opens_object(word: Word) -> bool:
     return word.text in ARTICLES or word.text in POSSESSIVES
 
@@ -128,6 +141,7 @@ def _opens_object(word: Word) -> bool:
 def _mention(words: Sequence[Word], position: int, naming: Sequence[Word]) -> Mention:
     described = [word for word in words if word.text not in PLACES]
     named = [word for word in naming if word.text not in FRAME and word.text not in SEPARATORS]
+    named = named or [word for word in naming if word.text in SHOWING]
     if not named:
         return Mention(
             spoken([*(word.text for word in described if word.text not in FRAME), "thing"]), "thing", position

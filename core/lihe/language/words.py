@@ -28,7 +28,7 @@ PREPOSITIONS = _words(
     "amongst towards toward past beyond within off up down out away opposite adjacent like than as except"
 )
 _LINKS = _words(
-    "that which who whose whom where thats that's whos who's is are was were has have had be being can does do not no "
+    "that which who whose whom where thats that's whos who's is are was were has have had be being does do not no "
     "but or while it it's he she they him them us me you we i there itself himself herself"
 )
 FUNCTION_WORDS = ARTICLES | POSSESSIVES | UNIVERSALS | SEPARATORS | PREPOSITIONS | _LINKS | {"'s"}
@@ -65,8 +65,15 @@ COLOURS = {
 }
 EVERYONE = {"everyone": "person", "everybody": "person", "everything": "thing"}
 PEOPLE = _words(
-    "person man woman guy lady boy girl kid child baby dude player toddler adult gentleman skier batter catcher umpire"
+    "person man woman guy lady boy girl kid child baby dude player toddler adult gentleman skier batter catcher umpire "
+    "surfer skater skateboarder snowboarder rider someone"
 )
+# These can also describe another noun, as in "baby elephant".
+AGES = _words("baby adult child kid toddler")
+# After a noun, these begin what is said about it: "glass full of milk".
+SEQUELS = _words("close full just about mostly partly partially barely directly only also still sit stuck")
+# Words for the view that are things too, when nothing else is named.
+SHOWING = _words("screen camera picture photo frame")
 WORN = _words(
     "shirt t-shirt tshirt tee top jacket coat sweater hoodie vest dress skirt suit tie uniform jersey apron scarf hat "
     "cap helmet pants jeans shorts trousers shoe boot sock glove glasses sunglasses goggles hair beard mustache sleeve "

@@ -23,7 +23,7 @@ from lihe.grounding.assignment import member_cases
 from lihe.language.words import Word
 from lihe.logistic import Features, logit, refit
 from lihe.progress import Progress, quiet
-from lihe.training.lessons import Layout, Lesson, Unit
+from lihe.training.lessons import Lesson, Unit
 
 Case = tuple[Features, bool]
 Cases = dict[str, list[Case]]  # by the decision's name
@@ -79,9 +79,8 @@ def photo_cases(finder: Finder, units: Sequence[Unit], progress: Progress = quie
     """Whether each phrase's thing was there, and which anchors belonged to each plural."""
     cases: Cases = defaultdict(list)
     for done, unit in enumerate(units, start=1):
-        assert not isinstance(unit.source, Layout)
         with suppress(PhotoError):  # it was reported when its examples were written
-            scene = finder.models.scene(unit.source())
+            scene = finder.models.scene(unit.photo())
             findings = finder.find(scene, [lesson.expression for lesson in unit.lessons])
             for lesson, finding in zip(unit.lessons, findings, strict=True):
                 for name, case in _lesson_cases(unit, lesson, finding):

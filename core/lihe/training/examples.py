@@ -18,7 +18,7 @@ from lihe.grounding.grounder import Batch, Truth
 from lihe.language.reading import Part, Reading, read
 from lihe.language.words import singular
 from lihe.models.detectors import Detections
-from lihe.training.lessons import Layout, Lesson, Unit
+from lihe.training.lessons import Lesson, Unit
 
 MEMBERS = 4  # of a plural, that each get an example
 REJECTED_WEIGHT = 3.0
@@ -35,7 +35,9 @@ class Ask:
 
 
 def pool_of(unit: Unit, finder: Finder) -> AnchorPool:
-    if not isinstance(unit.source, Layout):
+    if isinstance(unit.source, AnchorPool):
+        return unit.source
+    if callable(unit.source):
         return finder.pool(finder.models.scene(unit.source()))
     names, classes = np.unique(unit.source.names, return_inverse=True)
     boxes = torch.tensor(unit.shares(unit.source.boxes)).clamp(0, 1)
@@ -111,7 +113,7 @@ def _with_boxes(lesson: Lesson, finder: Finder) -> list[Ask]:
 
 
 def _decoupled(unit: Unit, lesson: Lesson, finder: Finder) -> list[Part]:
-    if isinstance(unit.source, Layout):
+    if not callable(unit.source):
         return [finder.as_one(lesson.expression)]
     parts, _ = finder.decoupler.split(finder.models.scene(unit.source()), lesson.expression)
     return parts or [finder.as_one(lesson.expression)]  # the label says that it is there, whatever the VLM says

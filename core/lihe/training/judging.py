@@ -10,7 +10,7 @@ from lihe.logistic import Features
 from lihe.metrics import Outcome, judge
 from lihe.progress import Progress, quiet
 from lihe.rows import Row
-from lihe.training.lessons import Layout, Lesson, Unit
+from lihe.training.lessons import Lesson, Unit
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,8 @@ def verdicts(
     """One for each lesson. Every lesson must have boxes, if only an empty list of them."""
     found = []
     for done, unit in enumerate(units, start=1):
-        assert not isinstance(unit.source, Layout)
         with suppress(PhotoError):
-            findings = finder.find(finder.models.scene(unit.source()), [each.expression for each in unit.lessons])
+            findings = finder.find(finder.models.scene(unit.photo()), [each.expression for each in unit.lessons])
             for lesson, finding in zip(unit.lessons, findings, strict=True):
                 said = Row(image=unit.key, expression=lesson.expression).answered(finder.answer(finding, unit.size))
                 found.append(Verdict(unit, lesson, judge(lesson.boxes or [], said), finding.features))

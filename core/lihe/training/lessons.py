@@ -4,11 +4,15 @@ import hashlib
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lihe.boxes import Box
 from lihe.photos import Photo
+
+if TYPE_CHECKING:
+    from lihe.grounding.anchors import AnchorPool
 
 VALIDATION_SHARE = 5  # one photo in this many
 
@@ -38,7 +42,7 @@ class Unit:
 
     key: str  # a photo's digest
     size: tuple[int, int]
-    source: Callable[[], Photo] | Layout
+    source: "Callable[[], Photo] | Layout | AnchorPool"  # the last for a scene that is made of others' features
     lessons: Sequence[Lesson]
 
     @property
@@ -50,6 +54,10 @@ class Unit:
     def validates(self) -> bool:
         """It depends on the photo alone, so the split holds as a workspace grows."""
         return self.lot % VALIDATION_SHARE == 0
+
+    def photo(self) -> Photo:
+        assert callable(self.source)
+        return self.source()
 
     def shares(self, boxes: Sequence[Box]) -> list[Box]:
         return (np.reshape(boxes, (-1, 4)) / (self.size * 2)).tolist()

@@ -67,7 +67,7 @@ def write_examples(
                 if not example.weak or finder.checkpoint.grounder.LEARNS_WEAKLY:
                     writers.setdefault(name, ShardWriter(folder / name)).add(example)
             written.labels.update(lesson.kind for lesson in unit.lessons)
-            written.photos += [unit.key] * (source == "photos")
+            written.photos += [unit.key] * callable(unit.source)
         progress("Reading the photos", done, total)
     for writer in writers.values():
         writer.flush()

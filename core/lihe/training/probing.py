@@ -16,7 +16,7 @@ from lihe.decoupling.existence import existence_features, glance_features, quest
 from lihe.finder import Finder
 from lihe.logistic import refit
 from lihe.progress import Progress, quiet
-from lihe.training.lessons import Layout, Unit
+from lihe.training.lessons import Unit
 
 DEPTH = 20  # of SmolVLM-500M's 32 layers; deeper is no better, and slower
 LOOSENESS = 0.01  # scikit-learn's C
@@ -28,8 +28,7 @@ def with_probe(
     """`weights` is by each lesson's kind."""
     states, rankings, facts = [], [], []
     for done, unit in enumerate(units, start=1):
-        assert not isinstance(unit.source, Layout)
-        scene = finder.models.scene(unit.source())
+        scene = finder.models.scene(unit.photo())
         split = [(each, finder.guided.split(scene, each.expression)[0]) for each in unit.lessons]
         # Of several phrases, a verdict of "nothing" does not say which is missing.
         asked = [(lesson, part) for lesson, parts in split for part in parts if lesson.present or len(parts) == 1]

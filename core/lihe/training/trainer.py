@@ -17,7 +17,7 @@ from lihe.models.scene import Models
 from lihe.progress import Progress, quiet
 from lihe.recipes import Recipe
 from lihe.training.decisions import photo_cases, refitted, text_cases
-from lihe.training.lessons import Course, Layout, Unit, boxed, sample
+from lihe.training.lessons import Course, Unit, boxed, sample
 from lihe.training.loop import Point, fit
 from lihe.training.meanings import with_meanings
 from lihe.training.preparing import Written, streams_in, with_vocabulary, write_examples
@@ -126,4 +126,4 @@ def _completed(recipe: Recipe, student: Checkpoint, examples: int, *, afresh: bo
 
 
 def _photos(course: Course) -> Iterator[Unit]:
-    return (unit for unit in course() if not isinstance(unit.source, Layout))
+    return (unit for unit in course() if callable(unit.source))

@@ -119,6 +119,7 @@ def test_a_whole_photo_is_corrected_with_one_key_and_accepted_with_enter(review,
     tab = review()
     tab.root.get_by_label("Whole photo").check()
     expect(tab.root.locator(".item")).to_have_count(2)
+    expect(tab.root.locator(".item").last.get_by_text("Nothing matches")).to_be_visible()
     tab.shows(dog)
     tab.click(350, 200)
     tab.press("2", "Enter")

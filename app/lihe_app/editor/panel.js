@@ -11,7 +11,7 @@ const MAX_CHARACTERS = 1000;
 export function standing({ status, review, prediction }, edited = false) {
   if (edited) return ["Unsaved", "warn"];
   if (review) return { person: ["Saved", "good"], import: ["Imported", "good"], bulk: ["Bulk accepted", ""] }[review.source];
-  if (prediction) return [prediction.confidence === null ? "To review" : `${percent(prediction.confidence)} sure`, "accent"];
+  if (prediction) return [prediction.confidence === null ? "To review" : `${percent(Math.min(prediction.confidence, 0.99))} sure`, "accent"];
   return status === "failed" ? ["Failed", "bad"] : ["Not labelled", ""];
 }
 

@@ -10,6 +10,7 @@ import typer
 
 from lihe.errors import LiheError
 from lihe_app.commands.common import DatasetOption, WorkspaceOption, err, out, progress_bars, settings_from
+from lihe_app.commands.workspace import existing
 
 if TYPE_CHECKING:
     from lihe.metrics import Rules
@@ -74,10 +75,9 @@ def evaluate(
             )
         else:
             from lihe.tasks.analysing_workspace import Selection, WorkspaceStudy
-            from lihe.workspace import Workspace
 
             chosen = Selection(dataset, split, run, against, rules)
-            source = WorkspaceStudy(Workspace(settings.workspace), settings, chosen, progress)
+            source = WorkspaceStudy(existing(workspace), settings, chosen, progress)
             study, open_photo = source.study, source.open_photo
         if true_phrases:
             from lihe.engine import Engine

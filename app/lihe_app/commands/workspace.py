@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _existing(folder: Path | None) -> "Workspace":
+def existing(folder: Path | None) -> "Workspace":
     """These commands make no workspace, so that a mistyped folder is not taken for an empty one."""
     from lihe.workspace import Workspace
 
@@ -29,7 +29,7 @@ def status(dataset: DatasetOption = None, workspace: WorkspaceOption = None) -> 
     """Count the workspace's items, and list its last jobs and bulk accepts."""
     from lihe.tasks import labelling
 
-    with _existing(workspace) as store:
+    with existing(workspace) as store:
         counts = ", ".join(f"{count:,} {name}" for name, count in store.items.statuses(dataset).items())
         out.print(f"Workspace: {store.folder}\nPhotos: {store.photos.count(dataset):,}\nItems: {counts}")
         for job in store.jobs.recent(limit=5):
@@ -44,7 +44,7 @@ def cancel(
     job: Annotated[int, typer.Argument(help="Its number, from `lihe status`.")], workspace: WorkspaceOption = None
 ) -> None:
     """Stop a job, whichever process runs it. What it has done is kept."""
-    with _existing(workspace) as store:
+    with existing(workspace) as store:
         store.jobs.cancel(job)
         state = store.jobs.get(job).state
     out.print(f"Job {job} will stop at its next step." if state == "running" else f"Job {job} is {state}.")
@@ -63,7 +63,7 @@ def audit(
     """
     from lihe.workspace import Filter, waiting
 
-    with _existing(workspace) as store:
+    with existing(workspace) as store:
         drawn = store.audits.draw(count, Filter(dataset=dataset, min_confidence=above))
         left = store.items.count(waiting(Filter(dataset=dataset, audit=True)))
     out.print(f"Drew {drawn:,}. {left:,} wait for review, under the page's audit filter.")
@@ -85,7 +85,7 @@ def accept(
 
     if (above is None) == (undo is None):
         raise LiheError("Give either a confidence, as in `lihe accept 0.9`, or --undo NUMBER.")
-    with _existing(workspace) as store:
+    with existing(workspace) as store:
         if undo is not None:
             out.print(f"{store.audits.undo(undo):,} went back to the queue.")
         elif above is not None:
@@ -105,7 +105,7 @@ def backup(
 
     Example: `lihe backup ~/backups/monday`
     """
-    with _existing(workspace) as store, progress_bars() as progress:
+    with existing(workspace) as store, progress_bars() as progress:
         made = store.backup(target, progress)
     out.print(f"Copied {made.items:,} items and {made.photos - len(made.missing):,} photos to {target}.")
     if made.missing:

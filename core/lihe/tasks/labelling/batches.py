@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import TYPE_CHECKING, Literal
 
+from lihe.analysis.study import counted
 from lihe.answers import Answer, clean_expression
 from lihe.errors import LiheError
 from lihe.progress import Progress, quiet
@@ -130,10 +131,6 @@ def works(workspace: Workspace, wanted: Wanted, photo_ids: Iterable[int]) -> Ite
 
 def effort_of(photos: int, items: int) -> float:
     return photos + EXPRESSION_SHARE * items
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

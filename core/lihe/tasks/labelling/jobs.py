@@ -8,10 +8,11 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from lihe.analysis.study import counted
 from lihe.errors import LiheError
 from lihe.progress import Progress, quiet
 from lihe.tasks.labelling.answering import Answered
-from lihe.tasks.labelling.batches import KIND, Batch, counted, duration, effort_of, works
+from lihe.tasks.labelling.batches import KIND, Batch, duration, effort_of, works
 from lihe.tasks.labelling.cluster import Cluster, answer_on
 from lihe.workspace import Job, Run, RunningJob, Wanted, Workspace
 from lihe.workspace.jobs import LEASE_SECONDS

@@ -25,7 +25,7 @@ RUNS = [
 
 
 def shown(estimates: dict[str, Estimate]) -> str:
-    return ", ".join(f"{name} {each.value:.1f} ({each.span})" for name, each in estimates.items())
+    return ", ".join(f"{name} {each}" for name, each in estimates.items())
 
 
 def main(data: Path, checkpoint: CheckpointOption = None, preset: PresetOption = None) -> None:

@@ -4,7 +4,6 @@ Each is put together from the cached features of two or three photos, so it cost
 """
 
 import random
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,20 +14,18 @@ from torchvision.ops import box_area, roi_align
 
 from corpus import by_photo, coco_objects
 from lihe.grounding.anchors import AnchorPool
-from lihe.language.words import FRAME, FUNCTION_WORDS, PEOPLE, tokenise
+from lihe.language.words import COLOURS, FRAME, FUNCTION_WORDS, tokenise
 from lihe.models.detectors import Detections
 from lihe.models.owl import Regions
 from lihe.models.scene import THUMBNAIL_SIDE, Models, Scene
 from lihe.photos import Photo
 from lihe.rows import Row
 from lihe.training.lessons import Lesson, Unit
-from made_rows import by_side, class_of
+from made_rows import by_side, class_of, hurried
 
 KIND = "sentences made by rule, on collages"
 SMALLEST = 0.02  # of its photo's area, for a thing to be cut out
 SIDES = {2: ["left", "right"], 3: ["left", "middle", "right"]}
-_DRESSED = re.compile(r"(?:the |a )?(?:\w+ )?(\w+) (?:in|wearing) (?:an? |the )?((\w+)(?: [\w-]+)? ([\w-]+))(?: .*)?")
-_TOPS = {"shirt", "t-shirt", "top", "jersey", "sweater", "hoodie", "dress", "coat", "suit"}
 
 
 def collages(models: Models, data: Path, rows: Sequence[Row], count: int) -> Iterator[Unit]:
@@ -68,15 +65,7 @@ def _described(text: str, rivals: Sequence[str], side: str, chance: random.Rando
     if content(text) & (FRAME | {"big", "small", "bigger", "smaller", "tall"}) or not own or len(content(text)) < 2:
         return []
     texts = [text if chance.random() < 0.8 else f"{text} on the {side}"]
-    dressed = _DRESSED.fullmatch(text)
-    if dressed and dressed[1] in PEOPLE and dressed[3] in own:
-        who, clothes, look, garment = dressed.groups()
-        hurried = [f"{who} in {look}", f"{clothes} {who}", f"{who} {clothes}", f"{who} in {clothes}"]
-        # Among several people, a bare "blue shirt" is how one of them is picked out.
-        texts += chance.sample(hurried, 1) + [chance.choice([clothes, clothes, f"{clothes} {side}"])] * (
-            garment in _TOPS
-        )
-    return texts
+    return texts + (hurried(text, chance) if own & COLOURS.keys() else [])
 
 
 def _side_by_side(pieces: Sequence[tuple[Scene, Tensor]], chance: random.Random) -> tuple[AnchorPool, list]:

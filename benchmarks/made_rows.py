@@ -4,19 +4,27 @@ Each sentence that is made false is true in another photo or with another colour
 """
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from corpus import by_photo, coco_objects, layouts
 from lihe.boxes import overlaps
-from lihe.language.words import COLOURS, FRAME, FUNCTION_WORDS, PLACES, plural, tokenise
+from lihe.language.words import COLOURS, FRAME, FUNCTION_WORDS, PEOPLE, PLACES, plural, tokenise
 from lihe.rows import Row
 
 SWAPPED = ["black", "white", "red", "orange", "yellow", "green", "blue", "pink", "brown"]
 # Pairs that people name either way in a photo.
 CONFUSED = [{"black", "blue"}, {"black", "brown"}, {"red", "orange"}, {"red", "pink"}, {"orange", "yellow"}]
 CONFUSED += [{"brown", each} for each in ("orange", "red", "yellow", "white")]
+_DRESSED = re.compile(r"(?:the |a )?(?:\w+ )?(\w+) (?:in|wearing) (?:an? |the )?((\w+)(?: [\w-]+)? ([\w-]+))(?: .*)?")
+_TOPS = {"shirt", "t-shirt", "top", "jersey", "sweater", "hoodie", "dress", "coat", "suit"}
+
+
+def all_the(name: str) -> str:
+    *kind, noun = name.split()
+    return " ".join(["all the", *kind, "people" if noun == "person" else plural(noun)])
 
 
 def class_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
@@ -28,9 +36,7 @@ def class_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
             groups[name] += [(x1, y1, x2, y2)] * (x1 < x2 and y1 < y2)
         for name, boxes in groups.items():
             if len(boxes) > 1:
-                *kind, noun = name.split()
-                noun = "people" if noun == "person" else plural(noun)
-                yield Row(image=image, expression=" ".join(["all the", *kind, noun]), boxes=boxes)
+                yield Row(image=image, expression=all_the(name), boxes=boxes)
 
 
 def presence_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
@@ -44,6 +50,10 @@ def presence_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
         recoloured = [text for row in own if (text := _recoloured(row.expression, said, chance))]
         for text in chance.sample(recoloured, min(2, len(recoloured))):
             yield Row(image=image, expression=text, v=0, kind="recoloured")
+        for text in [text for row in own for text in hurried(row.expression, chance)]:
+            yield Row(image=image, expression=text, v=1, kind="hurried")
+            if other := _recoloured(text, said, chance):
+                yield Row(image=image, expression=other, v=0, kind="hurried and recoloured")
         foreign = chance.choice([row for row, name in classed if name not in present])
         yield Row(image=image, expression=foreign.expression, v=0, kind="foreign")
         for name in [name for name, count in present.items() if count > 1 and placed[name]][:2]:
@@ -51,6 +61,17 @@ def presence_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
             yield Row(image=image, expression=text, v=1, kind="placed")
             other = chance.choice([each for each in by_photo(single) if name not in str(known[each]["objects"])])
             yield Row(image=other, expression=text, v=0, kind="misplaced")
+
+
+def hurried(text: str, chance: random.Random) -> list[str]:
+    """ "The man in a blue shirt" as people type it in a hurry."""
+    dressed = _DRESSED.fullmatch(text.lower())
+    if not (dressed and dressed[1] in PEOPLE):
+        return []
+    who, clothes, look, garment = dressed.groups()
+    short = chance.choice([f"{who} in {look}", f"{clothes} {who}", f"{who} {clothes}", f"{who} in {clothes}"])
+    # Among several people, a bare "blue shirt" is how one of them is picked out.
+    return [short, clothes] if garment in _TOPS else [short]
 
 
 def class_of(row: Row, objects: list[list]) -> str | None:

@@ -7,10 +7,12 @@ import random
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import typer
 
+from collages import collages
 from corpus import GENERAL, coco_objects, evaluate, layouts, rows_of, units_of
 from lihe.checkpoints.catalogue import STARTER, Catalogue
 from lihe.checkpoints.checkpoint import Checkpoint
@@ -27,11 +29,12 @@ from lihe.training.preparing import Written, streams_in, with_vocabulary, write_
 from lihe.training.probing import with_probe
 from lihe.training.trainer import descended
 from lihe_app.commands.common import progress_bars, settings_from
-from made_rows import class_rows, presence_rows
+from made_rows import class_rows, presence_rows, side_rows
 
-ON_LAYOUTS = Recipe(learning_rate=3e-3, batch=64, epochs=3)
-ON_BOTH = Recipe(learning_rate=1e-3, batch=64, epochs=1)
-PHOTO_PASSES = 4  # in the last epoch, which has the layouts once
+ON_LAYOUTS = Recipe(learning_rate=3e-3, batch=64, epochs=2)
+ON_BOTH = Recipe(learning_rate=1.5e-3, batch=48, epochs=1)
+COLLAGES = 1800
+PHOTO_PASSES = 3  # in the last epoch, which has the layouts once
 MADE = "weak labels made by rule"
 NOTES = [
     "It saw boxes: COCO's, and those of model-labelled sentences.",
@@ -41,11 +44,13 @@ NOTES = [
 
 def grounder(models: Models, data: Path, rows: Sequence[Row], progress: Progress) -> tuple[Checkpoint, Written]:
     """Layouts teach places and order. Photos then teach how far to trust each detector, with the layouts mixed in."""
-    units = [*layouts(data, "layouts-train"), *units_of(data, rows)]
+    units = [*layouts(data, "layouts-train"), *units_of(data, [row for row in rows if row.boxes])]
+    units += units_of(data, side_rows(data, rows), kind="sentences made by rule, with boxes")
     finder = Finder(models, Checkpoint.untrained(models))
     finder = finder.with_checkpoint(with_vocabulary(finder, units, finder.checkpoint.card.design))
     with tempfile.TemporaryDirectory() as folder:
-        written = write_examples(finder, units, Path(folder), total=len(units), progress=progress)
+        every, total = chain(units, collages(models, data, rows, COLLAGES)), len(units) + COLLAGES
+        written = write_examples(finder, every, Path(folder), total=total, progress=progress)
         streams = streams_in(Path(folder))
         placed, seen = streams["layouts-boxes"], streams["photos-boxes"]
         fit(finder.checkpoint.grounder, [placed], ON_LAYOUTS, progress=progress)

@@ -1,5 +1,6 @@
 """What the engine says about one expression in one photo."""
 
+import re
 import unicodedata
 from typing import Literal
 
@@ -9,12 +10,13 @@ from lihe.boxes import Box
 from lihe.errors import LiheError
 
 MAX_EXPRESSION_CHARACTERS = 1000
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 Point = tuple[float, float]  # in the Poincaré disc of the location module; None from a grounder that has none
 
 
 def clean_expression(text: str) -> str:
     """An expression with its white space folded. Refuses one that is empty or past the limit."""
-    expression = " ".join(unicodedata.normalize("NFC", text).split())
+    expression = " ".join(_CONTROLS.sub(" ", unicodedata.normalize("NFC", text)).split())
     if not expression:
         raise LiheError('The expression is empty. Say what to find, such as "the dog on the left".')
     if len(expression) > MAX_EXPRESSION_CHARACTERS:

@@ -9,6 +9,7 @@ from lihe import Engine, LiheError, Settings
 from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.errors import ModelError
 from lihe.finder import Finder
+from lihe.models.detectors import import_yolo
 from lihe.photos import Photo
 from lihe.recipes import Recipe
 from lihe.training.lessons import Lesson, Unit
@@ -20,10 +21,7 @@ def yolo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("yolo")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("YOLO_CONFIG_DIR", str(folder))
-        patch.setenv("YOLO_OFFLINE", "true")
-        from ultralytics import YOLO
-
-        model = YOLO("yolov3-tiny.yaml")
+        model = import_yolo()("yolov3-tiny.yaml")
         model.save(folder / "yolov3.pt")
     return str(folder / "yolov3.pt")
 

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from lihe.grounding.anchors import Anchors
 from lihe.grounding.grounder import NEVER, Batch, Grounder, Scores, plain_scores
 from lihe.grounding.losses import box_loss
-from lihe.grounding.phrases import Phrases
+from lihe.grounding.phrases import SUBJECT, Phrases
 from lihe.grounding.proposals import LOCATION_WIDTH, Attributes, location_features, neighbours
 from lihe.grounding.words import STATE_WIDTH, WORD_WIDTH, Words, id_count
 from lihe.recipes import Design, Recipe
@@ -18,6 +18,9 @@ from lihe.recipes import Design, Recipe
 WIDTH = 64
 # α, β, γ and λ of Eq. 13 and 20, as case 3 of the paper's Table 2.
 VISUAL, LANGUAGE, REBUILT, ATTRIBUTE = 0.01, 1.0, 5.0, 1.0
+PRIOR = 1.5  # the weight of the divergence from `_prior`
+CLASS_PRIOR, SIZE_PRIOR = 8.0, 2.0
+LARGE = 0.08  # of the photo; past this, size is no further help
 
 
 class Grounding(NamedTuple):
@@ -54,13 +57,14 @@ class Decoder(nn.Module):
     def loss(self, features: Tensor, ids: Tensor) -> Tensor:
         """Eq. 12 and 17, with the minus sign that the paper leaves out."""
         states, _ = self.recurrent(torch.cat([features[:, None], self.embedding(ids[:, :-1])], dim=1))
+        states = states + features[:, None]  # not in the paper: in a short run, the LSTM forgets them
         lengths = (ids > 0).sum(1)
         said, wanted = (pack_padded_sequence(each, lengths, True, enforce_sorted=False).data for each in (states, ids))
         return cross_entropy(self.next_word(said), wanted, reduction="sum") / len(ids)
 
 
 class Arn(Grounder):
-    RECIPE: ClassVar[dict[str, Any]] = {"learning_rate": 4e-3, "batch": 64}
+    RECIPE: ClassVar[dict[str, Any]] = {"learning_rate": 6e-3, "batch": 64}
 
     def __init__(self, design: Design, vocabulary: int) -> None:
         super().__init__(design, vocabulary)
@@ -82,6 +86,9 @@ class Arn(Grounder):
     def losses(self, batch: Batch, recipe: Recipe) -> dict[str, Tensor]:
         found, ids = self._ground(batch.phrases, batch.anchors), batch.phrases.word_ids
 
+        logits = _logits(found)
+        prior = _prior(batch.phrases, batch.anchors).masked_fill(~batch.anchors.eligible, NEVER).log_softmax(-1)
+
         def picked(features: Tensor) -> Tensor:
             return torch.einsum("bn,bnf->bf", found.shares, features)  # Eq. 6 and 15
 
@@ -92,25 +99,38 @@ class Arn(Grounder):
             "adaptive language": LANGUAGE
             * self.query_decoder.loss(self.from_queries(found.queries.flatten(1)).relu(), ids),
             "language": REBUILT * self.region_decoder.loss(picked(regions), ids),
+            "prior": PRIOR * (found.shares * (logits - prior.clamp(min=-30))).sum(-1).mean(),
             "attribute": ATTRIBUTE * self.attributes.loss(picked(found.regions[0]), batch.phrases),
         }
         # The paper has no boxes. A correction has one, and it would be a waste to ignore it.
-        return terms if batch.weak else terms | {"box": REBUILT * box_loss(_logits(found), batch.truth)}
+        return terms if batch.weak else terms | {"box": REBUILT * box_loss(logits, batch.truth)}
 
     def _ground(self, phrases: Phrases, anchors: Anchors) -> Grounding:
         words = self.words(phrases.words, phrases.word_ids)
         queries, weights = words.attention @ words.embeddings, self.module_weights(words.ends).softmax(-1)
         subject = self.subject(10 * torch.cat([anchors.classes, anchors.appearance], dim=-1))
-        location = 2 * location_features(anchors)
+        location = location_features(anchors)
         around = neighbours(anchors).features(subject)  # [B, N, 5, WIDTH + 5]
         response, best = self.attend[2](around.flatten(1, 2), queries[:, 2]).view(around.shape[:3]).max(-1)
         context = around.take_along_dim(best[..., None, None], dim=2)[:, :, 0]
         matches = torch.stack(
             [self.attend[0](subject, queries[:, 0]), self.attend[1](location, queries[:, 1]), response], 1
         )
+        matches = matches + _prior(phrases, anchors)[:, None]
         each = matches.masked_fill(~anchors.eligible[:, None], NEVER).softmax(-1)  # Eq. 4
         shares = torch.einsum("bm,bmn->bn", weights, each)
         return Grounding(shares, [subject, location, context], queries, words.attention, weights)
+
+
+def _prior(phrases: Phrases, anchors: Anchors) -> Tensor:
+    """Not in the paper: large things of the class named start ahead. [B, N]
+
+    From an even start, attention learns to pick whichever box best spells the phrase to the decoder, right or not.
+    """
+    named = torch.einsum("bnd,bd->bn", anchors.classes, phrases.nouns[:, 0])
+    seen = (torch.einsum("bnd,bd->bn", anchors.appearance, phrases.texts[:, SUBJECT]) + anchors.shifts) * anchors.scales
+    areas = (anchors.boxes[..., 2:] - anchors.boxes[..., :2]).prod(-1)
+    return CLASS_PRIOR * named + seen + SIZE_PRIOR * areas.clamp(1e-4, LARGE).log()
 
 
 def visual_loss(rebuilt: Tensor, queries: Tensor, weights: Tensor) -> Tensor:

@@ -76,7 +76,7 @@ class Ccd(Grounder):
         # OWL-ViT has already put looks and names in one space, so only a change to that is learned.
         subject = normalize(anchors.classes + anchors.appearance, dim=-1) + self.to_names(hidden) / 20
         around = neighbours(anchors).features(hidden)
-        return Regions(hidden, subject, self.location(2 * location_features(anchors)), self.relation(around))
+        return Regions(hidden, subject, self.location(location_features(anchors)), self.relation(around))
 
     def _queries(self, phrases: Phrases) -> Queries:
         words = self.words(phrases.words, phrases.word_ids)

@@ -45,7 +45,7 @@ class Scores(NamedTuple):
 
 class Grounder(nn.Module):
     # What a recipe leaves unsaid.
-    RECIPE: ClassVar[dict[str, Any]] = {"learning_rate": 3e-3, "batch": 64, "weak_loss": "soft"}
+    RECIPE: ClassVar[dict[str, Any]] = {"learning_rate": 2e-3, "batch": 64, "weak_loss": "soft"}
     LEARNS_WEAKLY: ClassVar[bool] = True
     DECAYS: ClassVar[bool] = True  # its learning rate, to zero
 

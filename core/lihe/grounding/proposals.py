@@ -30,7 +30,8 @@ def location_features(anchors: Anchors) -> Tensor:
     """The box and its area, then the offsets of the nearest five of its class: [B, N, 30]."""
     area = (anchors.boxes[..., 2:] - anchors.boxes[..., :2]).prod(-1, keepdim=True)
     alike = anchors.classes @ anchors.classes.transpose(-1, -2) > SAME_CLASS
-    return torch.cat([anchors.boxes, area, neighbours(anchors, alike).offsets.flatten(2)], dim=-1)
+    # Centred and scaled, so that the box is not lost among the 25 offsets.
+    return torch.cat([8 * (anchors.boxes - 0.5), 4 * area, neighbours(anchors, alike).offsets.flatten(2) / 2], dim=-1)
 
 
 def neighbours(anchors: Anchors, allowed: Tensor | bool = True) -> Neighbours:

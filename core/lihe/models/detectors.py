@@ -1,5 +1,6 @@
 """Detectors of common objects: DETR, or any Ultralytics model."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -97,6 +98,18 @@ class Detr:
         return {"boxes": boxes[kept], "probabilities": probabilities[kept]}
 
 
+def import_yolo() -> Any:
+    """Only when a user picks it: it is AGPL, and needs libGL. It may contact no one, and install nothing."""
+    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0")
+    opener = Image.open
+    from ultralytics import YOLO
+    from ultralytics.utils.events import events
+
+    Image.open = opener  # its own runs pip on any file that is not a photo
+    events.enabled = False
+    return YOLO
+
+
 class Ultralytics:
     def __init__(self, name: str, device: Device) -> None:
         self.name = name if Path(name).suffix else f"{name}.pt"
@@ -107,12 +120,7 @@ class Ultralytics:
         if not self.name.lower().endswith(".pt"):
             raise ModelError(f'The detector "{self.name}" has no trained weights. Give a ".pt" name or file.')
         with loading(self.name):
-            # Imported only here: it is AGPL, and needs libGL.
-            from ultralytics import YOLO
-            from ultralytics.utils.events import events
-
-            events.enabled = False
-            return YOLO(self.name)
+            return import_yolo()(self.name)
 
     @cached_property
     def revision(self) -> str:

@@ -21,7 +21,7 @@ class Device:
         except (RuntimeError, AssertionError, ImportError) as error:
             cause = str(error).splitlines()[0]
             raise ModelError(f'The device "{name}" cannot be used ({cause}). Try "auto" or "cpu".') from error
-        return cls(place, _fastest(place) if precision == "auto" else getattr(torch, precision))
+        return cls(place, fastest(place) if precision == "auto" else getattr(torch, precision))
 
     @property
     def precision(self) -> str:
@@ -32,7 +32,7 @@ class Device:
         return f"{name}, {self.precision}"
 
 
-def _fastest(place: torch.device) -> torch.dtype:
+def fastest(place: torch.device) -> torch.dtype:
     if place.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     if place.type == "mps":

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from lihe.errors import LiheError, ModelError
 from lihe.models.device import Device
+from lihe.models.tuning import tune
 from lihe.progress import Progress
 
 # Safetensors only: a pickled model can run code.
@@ -75,7 +76,8 @@ class Pretrained:
             if missing := sorted(report["missing_keys"]):
                 # transformers would fill them with random numbers.
                 raise ModelError(f'The model "{self.name}" is not a {kind.__name__}: it lacks {missing[0]}.')
-            return model.to(device.place).eval().requires_grad_(False)
+            tune(model.to(device.place).eval().requires_grad_(False), device)
+            return model
 
 
 def _reporting(stage: str, progress: Progress) -> type[tqdm]:

@@ -12,8 +12,9 @@ from lihe.models.device import Device
 
 def network_input(picture: Image.Image, mean: Sequence[float], std: Sequence[float], device: Device) -> Tensor:
     """[1, 3, height, width]"""
-    pixels = pil_to_tensor(picture).to(device.place) / 255
-    return normalize(pixels, list(mean), list(std))[None].to(device.dtype)
+    pixels = pil_to_tensor(picture).contiguous().to(device.place).float()
+    levels = [255 * value for value in mean], [255 * value for value in std]
+    return normalize(pixels, *levels, inplace=True)[None].to(device.dtype)
 
 
 def corners(cxcywh: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from lihe.models.cache import Cache, Tensors
 from lihe.models.detectors import Detections, open_detector
 from lihe.models.device import Device
 from lihe.models.owl import Owl, Regions
+from lihe.models.tiles import TILED_SIDE, Look, tile_counts, tiled
 from lihe.models.vlm import Viewing, Vlm
 from lihe.photos import Photo
 from lihe.settings import Settings
@@ -56,13 +57,13 @@ class Scene:
 
     @cached_property
     def regions(self) -> Regions:
-        found = self._part("regions", self.models.owl.source.revision, self.models.owl.look)
+        found = self._boxes("regions", self.models.owl.source.revision, self.models.owl.look)
         return Regions(**{name: tensor.float() for name, tensor in found.items()})
 
     @cached_property
     def detections(self) -> Detections:
         detector = self.models.detector
-        return Detections(**self._part("detections", detector.revision, detector.look), names=detector.names)
+        return Detections(**self._boxes("detections", detector.revision, detector.look), names=detector.names)
 
     @cached_property
     def thumbnail(self) -> Tensor:
@@ -101,6 +102,11 @@ class Scene:
 
     def _key(self, part: str, revision: str) -> tuple[str, ...]:
         return self.photo.digest, part, revision, self.models.device.precision, PREPROCESSING
+
+    def _boxes(self, part: str, revision: str, look: Look) -> Tensors:
+        if self.models.settings.preset == "thorough" and tile_counts(self.size) != [1, 1]:
+            return self._part(f"tiled {part}", revision, lambda _: tiled(look, self.photo.pixels(TILED_SIDE)))
+        return self._part(part, revision, look)
 
     def _part(self, part: str, revision: str, compute: Callable[[Image.Image], Tensors]) -> Tensors:
         key = self._key(part, revision)

@@ -13,6 +13,7 @@ from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.errors import LiheError
 from lihe.files import write_whole
 from lihe.finder import Finder
+from lihe.grounding.grounder import Grounder
 from lihe.models.scene import Models
 from lihe.progress import Progress, quiet
 from lihe.recipes import Recipe
@@ -29,8 +30,9 @@ DECISION_SAMPLE = 40, 300
 STIFFNESS = 30.0  # of a trained parent's decisions
 FINE_TUNING = 0.15  # of the learning rate, when the parent is trained
 # Examples that a run should see in all: a few labels need many passes, and many need few.
-SEEN_AFRESH, SEEN_IN_FINE_TUNING = 150_000, 3000
+SEEN_AFRESH, SEEN_IN_FINE_TUNING = 90_000, 3000
 MAX_EPOCHS = 12
+WEAK_BATCH = 16  # a step costs the square of this, and more photos in it teach little more
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,10 @@ class Trainer:
         """The new checkpoint, and why any photo was left out."""
         afresh = not parent.card.labels
         student, written = self.prepare(parent, course, recipe, validation)
-        streams = list(streams_in(self.folder / "examples").values())
-        recipe = _completed(recipe, student, sum(map(len, streams)), afresh=afresh)
+        kinds = streams_in(self.folder / "examples")
+        streams = list(kinds.values())
+        weak = any(name.endswith("weak") for name in kinds)
+        recipe = completed(recipe, student.grounder, sum(map(len, streams)), afresh=afresh, weak=weak)
         if streams:
             held = max(streams_in(self.folder / "validation").values(), key=len, default=None)
             self.fit(student, streams, recipe, held)
@@ -117,10 +121,13 @@ def descended(checkpoint: Checkpoint, recipe: Recipe | None, written: Written) -
     return replace(checkpoint, card=card.model_copy(update=changes))
 
 
-def _completed(recipe: Recipe, student: Checkpoint, examples: int, *, afresh: bool) -> Recipe:
-    usual = student.grounder.RECIPE
+def completed(recipe: Recipe, grounder: Grounder, examples: int, *, afresh: bool, weak: bool) -> Recipe:
+    """With all that it left unsaid."""
+    usual = grounder.RECIPE
+    if weak and grounder.design.grounder == "hemix":
+        recipe = recipe.over(batch=WEAK_BATCH)
     epochs = min(max(round((SEEN_AFRESH if afresh else SEEN_IN_FINE_TUNING) / max(examples, 1)), 2), MAX_EPOCHS)
-    if not afresh and student.grounder.DECAYS:
+    if not afresh and grounder.DECAYS:
         recipe = recipe.over(learning_rate=usual["learning_rate"] * FINE_TUNING, batch=32)
     return recipe.over(**usual).over(epochs=epochs)
 

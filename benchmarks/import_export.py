@@ -8,6 +8,7 @@ Our clock covers the whole `lihe` command, with its start. Label Studio's covers
 import argparse
 import io
 import json
+import math
 import os
 import random
 import subprocess
@@ -20,32 +21,28 @@ from pathlib import Path
 
 import httpx
 import psutil
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from label_studio import LabelStudio, running
 from lihe.formats import write_rows
 from lihe.rows import Row
 
 SIZE = (640, 480)
+BOX = (100, 80, 300, 240)
 FILES_A_REQUEST = 100  # Label Studio's limit
 PHOTOS_ONLY = """<View><Image name="image" value="$image"/>
 <RectangleLabels name="boxes" toName="image"><Label value="target"/></RectangleLabels></View>"""
 
 
 def generate(folder: Path, count: int) -> None:
-    """JPEGs with a photo's amount of detail, and `rows.jsonl` with one box for each."""
-    dice = random.Random(0)
-    grain = Image.frombytes("RGB", (80, 60), dice.randbytes(80 * 60 * 3)).resize(SIZE, Image.Resampling.BICUBIC)
+    """JPEGs of about 60 kB, and `rows.jsonl` with one box for each."""
+    grain = Image.frombytes("RGB", (80, 60), random.Random(0).randbytes(80 * 60 * 3))
+    grain.resize(SIZE, Image.Resampling.BICUBIC).save(file := io.BytesIO(), "JPEG", comment="#" * 10)
     (folder / "images").mkdir(parents=True)
-    rows = []
-    for number in range(count):
-        x, y = dice.randrange(400), dice.randrange(280)
-        picture, file = grain.copy(), io.BytesIO()
-        ImageDraw.Draw(picture).rectangle((x, y, x + 200, y + 160), fill=tuple(dice.randbytes(3)))
-        picture.save(file, "JPEG", comment=str(number))
-        (folder / (name := f"images/{number}.jpg")).write_bytes(file.getvalue())
-        rows.append(Row(image=name, expression="the plain card", boxes=[(x, y, x + 200, y + 160)]))
-    write_rows(folder / "rows.jsonl", rows)
+    names = [f"images/{number}.jpg" for number in range(count)]
+    for number, name in enumerate(names):
+        (folder / name).write_bytes(file.getvalue().replace(b"#" * 10, b"%10d" % number))  # so no two are one photo
+    write_rows(folder / "rows.jsonl", (Row(image=name, expression="the card", boxes=[BOX]) for name in names))
 
 
 def lihe(workspace: Path, *arguments: object) -> dict:
@@ -63,50 +60,59 @@ def upload(peer: LabelStudio, project: int, photos: list[Path]) -> int:
     )
 
 
-def timed(work: Callable[[], int], expected: int) -> float:
-    start = time.perf_counter()
+def timed(work: Callable[[], int], expected: int, peer: LabelStudio) -> tuple[float, float]:
+    """Seconds on the clock, and of processor time in our commands and the peer's server."""
+
+    def now() -> tuple[float, float]:
+        ours, theirs = os.times(), peer.process.cpu_times()
+        return time.perf_counter(), ours.children_user + ours.children_system + theirs.user + theirs.system
+
+    start = now()
     if (count := work()) != expected:
         raise SystemExit(f"{count:,} of {expected:,} went through.")
-    return time.perf_counter() - start
+    end = now()
+    return end[0] - start[0], end[1] - start[1]
 
 
 def compare(folder: Path, peer: LabelStudio, count: int) -> None:
-    def show(title: str, ours: Callable[[], int], theirs: Callable[[], int]) -> None:
-        mine, other = timed(ours, count), timed(theirs, count)
-        print(f"| {title} | {mine:.1f} | {other:.1f} | {other / mine:.1f}× |", flush=True)
+    def show(title: str, ours: tuple[float, float], theirs: Callable[[], int]) -> None:
+        pairs = zip(ours, timed(theirs, count, peer), strict=True)
+        cells = [f"{mine:.1f} | {other:.1f} | {other / mine if mine else math.nan:.1f}×" for mine, other in pairs]
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
-    def export(name: str, *options: str) -> int:
-        return int(lihe(labelled, "export", folder / name, "--no-photos", *options)["rows"])
+    def run(workspace: str, *arguments: object) -> tuple[float, float]:
+        def work() -> int:
+            report = lihe(folder / workspace, *arguments)
+            return int(report["photos"]["new"] if arguments[0] == "import" else report["photos"])
+
+        return timed(work, count, peer)
 
     def download(kind: str) -> httpx.Response:
         options = {"exportType": kind, "download_resources": False}
         return peer.client.get(f"/api/projects/{project}/export", params=options).raise_for_status()
 
+    def labels_in_json() -> int:
+        (folder / "theirs.json").write_bytes((response := download("JSON")).content)
+        return len(response.json())
+
     def labels_in_coco() -> int:
         return len(json.loads(zipfile.ZipFile(io.BytesIO(download("COCO").content)).read("result.json"))["annotations"])
 
-    images, rows, labelled = folder / "images", folder / "rows.jsonl", folder / "labelled"
+    images, tasks = folder / "images", folder / "tasks.json"
     bare, project = peer.project("photos", PHOTOS_ONLY), peer.project("labels", photos=images)
-    print(f"| {count:,} photos, seconds | LIHE Studio | Label Studio {peer.version} | Ratio |\n|---|---|---|---|")
-    show(
-        "Import the photos, copying them",
-        lambda: lihe(folder / "bare", "import", images)["photos"]["new"],
-        lambda: upload(peer, bare, sorted(images.iterdir())),
-    )
-    # The same labels as its tasks. It stores their addresses and opens no photo, where we decode and hash each.
-    lihe(folder / "bare", "import", rows, "--reviewed")
-    lihe(folder / "bare", "export", folder / "given.json", "--format", "labelstudio", "--no-photos")
-    show(
-        "Import their labels, leaving the photos in place",
-        lambda: lihe(labelled, "import", rows, "--reviewed", "--in-place")["rows"]["new"],
-        lambda: peer.add_tasks(project, folder / "given.json"),
-    )
-    show(
-        "Export the labels as Label Studio's JSON",
-        lambda: export("tasks.json", "--format", "labelstudio"),
-        lambda: len(download("JSON").json()),
-    )
-    show("Export the labels as COCO", lambda: export("coco.json", "--format", "coco"), labels_in_coco)
+    columns = f"ours | Label Studio {peer.version} | ratio"
+    print(f"| {count:,} photos | Seconds: {columns} | Processor seconds: {columns} |\n|{'---|' * 7}")
+    copying = run("bare", "import", images)
+    show("Import the photos, copying them", copying, lambda: upload(peer, bare, sorted(images.iterdir())))
+    importing = run("labelled", "import", folder / "rows.jsonl", "--reviewed", "--in-place")
+    exporting = run("labelled", "export", tasks, "--format", "labelstudio", "--no-photos")
+    # It stores the photos' addresses and opens none, where we decode and hash each.
+    show("Import their labels, leaving the photos in place", importing, lambda: peer.add_tasks(project, tasks))
+    show("Export the labels as Label Studio's JSON", exporting, labels_in_json)
+    exporting = run("labelled", "export", folder / "coco.json", "--format", "coco", "--no-photos")
+    show("Export the labels as COCO", exporting, labels_in_coco)
+    back = lihe(folder / "labelled", "import", folder / "theirs.json", "--reviewed", "--dry-run")
+    print(f"Label Studio's own export reads back as {back['kinds']['correction']:,} corrections.")
 
 
 def main() -> None:

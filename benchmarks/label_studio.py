@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import psutil
 
 from lihe.files import write_whole
 from lihe.formats.labelstudio import CONFIG
@@ -39,6 +40,7 @@ class LabelStudio:
     email: str  # with the password, for /user/login in a browser
     password: str
     client: httpx.Client  # signed in to the API
+    process: psutil.Process
 
     def post(self, path: str, **content: Any) -> Any:
         return self.client.post(path, **content).raise_for_status().json()
@@ -92,7 +94,7 @@ def running(environment: Path, root: Path) -> Iterator[LabelStudio]:
                     raise SystemExit(f"Label Studio did not start:\n{Path(log.name).read_text()[-3000:]}")
                 if not empty.exists():
                     write_whole(empty, database.read_bytes())
-                yield LabelStudio(url, email, password, client)
+                yield LabelStudio(url, email, password, client, psutil.Process(server.pid))
             finally:
                 server.kill()
 

@@ -33,14 +33,18 @@ def slang(photos):
 
 
 @pytest.fixture
-def corrected(slang, engine):
-    """This test's workspace, with that team's reviews, and with the features that other tests have computed."""
-    settings = Settings()
-    with Workspace(settings.workspace) as workspace:
-        shared = engine.models.cache.folder
-        shared.mkdir(parents=True, exist_ok=True)
-        settings.cache_folder.mkdir(exist_ok=True)
-        (settings.cache_folder / shared.name).symlink_to(shared)
+def cached(engine):
+    """This test's workspace shares the features that other tests have computed."""
+    own, shared = Settings().cache_folder, engine.models.cache.folder
+    for folder in (own, shared):
+        folder.mkdir(parents=True, exist_ok=True)
+    (own / shared.name).symlink_to(shared)
+
+
+@pytest.fixture
+def corrected(slang, cached):
+    """This test's workspace, with that team's reviews."""
+    with Workspace() as workspace:
         for unit in slang:
             photo = workspace.photos.add(unit.source())
             for lesson in unit.lessons:

@@ -145,7 +145,10 @@ class Location(nn.Module):
         super().__init__()
         self.place = Matcher(BOX_FEATURES + 2 * RANK_FEATURES, WIDTH, design)
         self.rank = Matcher(RANK_FEATURES, NARROW, design)
-        self.gates = Gates(0.0, 0.0)
+        # It starts at zero by its features. Behind a closed gate, weak labels would take long to reach it.
+        for weights in list(self.place.features.parameters())[-2:]:
+            nn.init.zeros_(weights)
+        self.gates = Gates(1.0, 0.0)
 
     def places(self, anchors: Anchors, geometry: Geometry) -> Tensor:
         """What does not depend on the phrase: each box, and its rank within its class."""

@@ -1,6 +1,9 @@
 """A tiny detector is really trained, from a YAML."""
 
+import json
 import random
+import time
+from dataclasses import asdict
 
 import pytest
 
@@ -8,6 +11,7 @@ from format_cases import SIZE, bring, picture, save
 from lihe import Engine, LiheError, Settings
 from lihe.boxes import overlaps
 from lihe.photos import Photo
+from lihe.tasks import transfers
 from lihe.tasks.exporting import Choice
 from lihe.tasks.student import Recipe, train_student
 
@@ -33,12 +37,10 @@ def scene(folder, number):
 
 
 def test_a_student_learns_resumes_and_serves_as_the_detector(workspace, tmp_path, engine, monkeypatch):
-    monkeypatch.setenv("YOLO_OFFLINE", "1")
     monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
     bring(workspace, tmp_path, [scene(tmp_path, number) for number in range(50)])
     (tmp_path / "tiny.yaml").write_text(TINY)
     recipe = Recipe("cards", str(tmp_path / "tiny.yaml"), epochs=20, size=128, batch=4, device="cpu")
-    steps = []
 
     def stop_midway(stage, done, total):
         if stage == "Training the student" and done > total / 2:
@@ -46,15 +48,23 @@ def test_a_student_learns_resumes_and_serves_as_the_detector(workspace, tmp_path
 
     with pytest.raises(KeyboardInterrupt):
         train_student(workspace, CHOICE, recipe, progress=stop_midway)
-    student = train_student(workspace, CHOICE, recipe, progress=lambda *step: steps.append(step))
-    assert next(done / total for stage, done, total in steps if stage == "Training the student") > 0.4
-    assert student.scores["map50"] > 0.6
-    assert sorted(file.name for file in student.weights.parent.iterdir()) == ["cards.json", "cards.pt"]
+    # Again as the page does it.
+    job = transfers.start(
+        workspace, "student", {"choice": asdict(CHOICE), "recipe": asdict(recipe), "overwrite": False}
+    )
+    while (job := workspace.jobs.get(job.id)).active:
+        if job.progress.get("stage") == "Training the student":
+            assert job.progress["done"] > 0.4 * job.progress["total"]
+        time.sleep(0.05)
+    assert job.error is None
+    weights = transfers.download(workspace, job)
+    assert json.loads(weights.with_suffix(".json").read_bytes())["scores"]["map50"] > 0.6
+    assert sorted(file.name for file in weights.parent.iterdir()) == ["cards.json", "cards.pt"]
     with pytest.raises(LiheError, match="There is a student"):
         train_student(workspace, CHOICE, recipe)
 
     unseen = scene(tmp_path, 99)
-    taught = Engine(Settings(workspace=workspace.folder, detector=str(student.weights)))
+    taught = Engine(Settings(workspace=workspace.folder, detector=str(weights)))
     taught.models.owl, taught.models.vlm = engine.models.owl, engine.models.vlm  # loaded already
     found = taught.models.scene(Photo.open(tmp_path / "99.png")).detections
     best = found.boxes[found.probabilities.argmax()].numpy() * [*SIZE, *SIZE]

@@ -2,10 +2,12 @@
 
 import re
 import socket
+import tempfile
 from contextlib import ExitStack
 
 import httpx
 import pytest
+import uvicorn
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
@@ -51,6 +53,21 @@ def test_reaching_further_than_this_machine_needs_a_login(option, monkeypatch):
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("It listened."))
     with pytest.raises(LiheError, match="needs a login"):
         CliRunner().invoke(app, ["serve", *option], catch_exceptions=False)
+
+
+def test_the_demo_listens_on_loopback_and_leaves_the_workspace_alone(tmp_path, monkeypatch):
+    seen = {}
+
+    def run(server, listeners):
+        seen.update(address=listeners[0].getsockname()[0], files=list(tmp_path.rglob("lihe.db")))
+
+    monkeypatch.setattr(uvicorn.Server, "run", run)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("LIHE_OWL", str(tmp_path / "no-model-here"))
+    CliRunner().invoke(app, ["serve", "--demo", "--port", "0"], catch_exceptions=False)
+    assert seen["address"] == "127.0.0.1"
+    assert [file.parent.name.startswith("lihe-demo-") for file in seen["files"]] == [True]
+    assert not list(tmp_path.rglob("lihe.db"))
 
 
 def test_every_route_is_behind_the_login(team, client):

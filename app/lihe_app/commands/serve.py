@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 import tempfile
 import threading
 import webbrowser
@@ -67,7 +68,7 @@ def serve(
     from lihe_app.studio import Studio
 
     # A service manager stops it with SIGTERM, which would otherwise leave the demo's photos on disk.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, PORTS if port is None else [port]))
         if demo:

@@ -15,11 +15,9 @@ import subprocess
 import sys
 import tempfile
 import time
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-import httpx
 import psutil
 from PIL import Image
 
@@ -87,16 +85,9 @@ def compare(folder: Path, peer: LabelStudio, count: int) -> None:
 
         return timed(work, count, peer)
 
-    def download(kind: str) -> httpx.Response:
-        options = {"exportType": kind, "download_resources": False}
-        return peer.client.get(f"/api/projects/{project}/export", params=options).raise_for_status()
-
     def labels_in_json() -> int:
-        (folder / "theirs.json").write_bytes((response := download("JSON")).content)
-        return len(response.json())
-
-    def labels_in_coco() -> int:
-        return len(json.loads(zipfile.ZipFile(io.BytesIO(download("COCO").content)).read("result.json"))["annotations"])
+        response = peer.client.get(f"/api/projects/{project}/export", params={"exportType": "JSON"})
+        return len(response.raise_for_status().json())
 
     images, tasks = folder / "images", folder / "tasks.json"
     bare, project = peer.project("photos", PHOTOS_ONLY), peer.project("labels", photos=images)
@@ -109,10 +100,6 @@ def compare(folder: Path, peer: LabelStudio, count: int) -> None:
     # It stores the photos' addresses and opens none, where we decode and hash each.
     show("Import their labels, leaving the photos in place", importing, lambda: peer.add_tasks(project, tasks))
     show("Export the labels as Label Studio's JSON", exporting, labels_in_json)
-    exporting = run("labelled", "export", folder / "coco.json", "--format", "coco", "--no-photos")
-    show("Export the labels as COCO", exporting, labels_in_coco)
-    back = lihe(folder / "labelled", "import", folder / "theirs.json", "--reviewed", "--dry-run")
-    print(f"Label Studio's own export reads back as {back['kinds']['correction']:,} corrections.")
 
 
 def main() -> None:

@@ -1,4 +1,7 @@
-"""F1 over boxes for "all the chairs", in `general-dev`'s photos and in mosaics of nine: python benchmarks/crowds.py DATA"""
+"""F1 over boxes for "all the chairs": python benchmarks/crowds.py DATA
+
+The photos are `general-dev`'s, alone and in mosaics of nine.
+"""
 
 import io
 import random

@@ -11,7 +11,7 @@ from lihe.errors import ModelError
 from lihe.models.cache import Cache
 from lihe.photos import Photo
 
-CUP, SPOON, HELMET = (170, 15, 412, 305), (322, 65, 425, 327), (275, 343, 507, 512)
+CUP, SPOON, SAUCER = (170, 15, 412, 305), (322, 65, 425, 327), (75, 72, 480, 390)
 
 
 def on(box, truth):
@@ -41,7 +41,7 @@ def test_each_phrase_gets_its_own_box_and_runners_up(engine, photos):
 
 
 def test_a_thing_that_the_detector_has_no_class_for(engine, photos):
-    assert on(engine.ground(photos["astronaut"], "her helmet").targets[0].box, HELMET)
+    assert on(engine.ground(photos["coffee"], "the saucer").targets[0].box, SAUCER)
 
 
 def test_nothing_matches_unless_one_is_promised(engine, photos):
@@ -56,6 +56,7 @@ def test_places_counts_and_exclusion(engine, cats):
     wanted = {
         "the cat on the left": [0],
         "right cat": [1],
+        "the one on the far right": [1],
         "both cats": [0, 1],
         "all the cats": [0, 1],
         "left and right cats": [0, 1],

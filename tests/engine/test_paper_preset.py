@@ -22,8 +22,8 @@ def yolo(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("YOLO_CONFIG_DIR", str(folder))
         model = import_yolo()("yolov3-tiny.yaml")
-        model.save(folder / "yolov3.pt")
-    return str(folder / "yolov3.pt")
+        model.save(folder / "small.pt")
+    return str(folder / "small.pt")
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_qwen_answers_closed_questions_as_its_own_forward_pass_does(paper, photo
     with torch.no_grad():
         inputs = vlm._inputs(question.join(vlm._template), scene.photo.picture)
         yes, no = (vlm._verdict_weights @ vlm.model.base_model(**inputs).last_hidden_state[0, -1]).logsumexp(-1)
-    assert scene.ask([question, "Is it?"])[0].item() == pytest.approx((yes - no).item(), abs=1e-4)
+    assert scene.ask([question, "Is it?"])[0].item() == pytest.approx((yes - no).item(), abs=1e-5)
 
 
 def test_the_grid_trains_with_equation_3_and_refuses_the_starter_weights(paper, photos, tmp_path):
@@ -103,5 +103,5 @@ def test_the_grid_trains_with_equation_3_and_refuses_the_starter_weights(paper, 
     scene = engine.models.scene(opened[0])
     assert len(scene.detections.boxes) == 17  # a tenth of 13 × 13
     assert len(Finder(engine.models, checkpoint).answers(scene, ["a person"], one=True)[0].targets) == 1
-    with pytest.raises(ModelError, match="yolov3"):
+    with pytest.raises(ModelError, match="small.pt"):
         paper(checkpoint="starter").ground(photos["cat"], "cat", one=True)

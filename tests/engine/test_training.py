@@ -31,8 +31,8 @@ def layouts(seed, number):
     chance = torch.Generator().manual_seed(seed)
     for index in range(number):
         side = ["left", "right"][index % 2]
-        near, far, y = (torch.rand(3, generator=chance) * torch.tensor([10, 15, 50])).tolist()
-        spots = [near, 35 + far] if side == "left" else [80 - near, 45 - far]
+        near, far, y = (torch.rand(3, generator=chance) * torch.tensor([10, 30, 50])).tolist()
+        spots = [near, 25 + far] if side == "left" else [80 - near, 55 - far]
         boxes = [(x, y, x + 20, y + 30) for x in spots]
         lesson = Lesson(f"{side} dog", "corrections", boxes=boxes[:1])
         order = -1 if index % 4 > 1 else 1
@@ -57,7 +57,7 @@ def trained(finder, folder, recipe, *, weak=False, progress=lambda *_: None):
     ],
 )
 def test_each_grounder_learns_left_and_right(finder, tmp_path, recipe, weak):
-    checkpoint = trained(finder, tmp_path / "run", recipe.over(epochs=10, batch=16, learning_rate=0.01), weak=weak)
+    checkpoint = trained(finder, tmp_path / "run", recipe.over(epochs=10, batch=16, learning_rate=0.003), weak=weak)
     checkpoint.save(tmp_path / "saved")
     loaded = Checkpoint.load(tmp_path / "saved")
     write_examples(Finder(finder.models, loaded), layouts(1, 40), tmp_path / "held")

@@ -57,6 +57,13 @@ class Reading:
         return spoken(word.text for word in self.words[opening:])
 
     @property
+    def only_places(self) -> bool:
+        """Like "the one on the far left", it names nothing that could be absent."""
+        return all(word.is_function or word.text in FRAME - SHOWING for word in self.words) and any(
+            word.text in PLACES for word in self.words
+        )
+
+    @property
     def shown(self) -> str:
         return spoken(word.shown for word in self.words)
 

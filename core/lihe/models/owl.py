@@ -61,7 +61,8 @@ class Owl:
 
     @cached_property
     def width(self) -> int:
-        return int(json.loads((self.source.folder / "config.json").read_bytes())["projection_dim"])
+        with loading(self.source.name):
+            return int(json.loads((self.source.folder / "config.json").read_bytes())["projection_dim"])
 
     @torch.no_grad()
     def look(self, picture: Image.Image) -> dict[str, Tensor]:

@@ -78,7 +78,7 @@ class Vlm:
         with self._down_to(depth):
             output = self.model.base_model(**inputs, mm_encoder_outputs={"image": tokens}, use_cache=True)
         length = inputs["input_ids"].shape[1]
-        shift = getattr(output, "rope_deltas", None)
+        shift = getattr(self.model.base_model, "rope_deltas", None)
         return Viewing(output.cache, length, length + (0 if shift is None else int(shift)), depth)
 
     @torch.no_grad()

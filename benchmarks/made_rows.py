@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from corpus import by_photo, coco_objects, layouts
-from lihe.boxes import overlaps
+from lihe.boxes import Box, overlaps
 from lihe.language.words import COLOURS, FRAME, FUNCTION_WORDS, PEOPLE, PLACES, plural, tokenise
 from lihe.rows import Row
 
@@ -31,7 +31,7 @@ def class_rows(data: Path, rows: Sequence[Row]) -> Iterator[Row]:
     """Such as "all the chairs", for each class that a photo has more than one of."""
     known = coco_objects(data)
     for image in by_photo(rows):
-        groups = defaultdict(list)
+        groups: dict[str, list[Box]] = defaultdict(list)
         for name, x1, y1, x2, y2 in known[image]["objects"]:
             groups[name] += [(x1, y1, x2, y2)] * (x1 < x2 and y1 < y2)
         for name, boxes in groups.items():

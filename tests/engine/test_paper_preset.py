@@ -103,5 +103,5 @@ def test_the_grid_trains_with_equation_3_and_refuses_the_starter_weights(paper, 
     scene = engine.models.scene(opened[0])
     assert len(scene.detections.boxes) == 17  # a tenth of 13 × 13
     assert len(Finder(engine.models, checkpoint).answers(scene, ["a person"], one=True)[0].targets) == 1
-    with pytest.raises(ModelError, match="small.pt"):
+    with pytest.raises(ModelError, match=r"small\.pt"):
         paper(checkpoint="starter").ground(photos["cat"], "cat", one=True)

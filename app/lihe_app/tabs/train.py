@@ -15,13 +15,13 @@ from lihe_app.tabs import checkpoints
 from lihe_app.tabs.common import item_url, photo_url, shown_errors
 
 LABELS = [
-    ("Corrections and weak labels", "all"),
-    ("Those, and answers accepted in bulk", "model"),
-    ("Weak labels only: hide every box", "weak"),
-    ("No labels: the VLM writes sentences", "none"),
+    ("All your labels", "all"),
+    ("Those, and bulk accepts", "model"),
+    ("Sentences, without boxes", "weak"),
+    ("The VLM's own sentences", "none"),
 ]
 GROUNDERS = [("As its parent", ""), ("HEMix", "hemix"), ("ARN", "arn"), ("CCD", "ccd"), ("The paper's", "paper")]
-WEAK_LOSSES = [("The grounder's own", ""), ("Soft maximum", "soft"), ("Eq. 3 as printed", "paper")]
+WEAK_LOSSES = [("Default", ""), ("Soft maximum", "soft"), ("Eq. 3 as printed", "paper")]
 SHOWN_ITEMS = 50
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 
@@ -46,7 +46,9 @@ class Panel:
                 self.status = gr.HTML()
                 with gr.Row(visible=False) as self.curves:
                     self.loss = gr.LinePlot(x="Epoch", y="Loss", height=190, show_label=False)
-                    self.accuracy = gr.LinePlot(x="Epoch", y="Validation accuracy", height=190, show_label=False)
+                    self.accuracy = gr.LinePlot(
+                        x="Epoch", y="Validation accuracy", y_lim=[0, 100], height=190, show_label=False
+                    )
                 self.shelf = checkpoints.Shelf(studio)
         self.timer = gr.Timer(1, active=False)
         self.live = [
@@ -72,7 +74,7 @@ class Panel:
         return [
             render("train.html", part="labels", lines=lines),
             gr.update(choices=[("All", ""), *datasets], value=dataset),
-            gr.update(choices=[("The one in use", ""), *names], value=parent if parent in names else ""),
+            gr.update(choices=[("In use", ""), *names], value=parent if parent in names else ""),
         ]
 
     def look(self) -> list[Any]:
@@ -135,20 +137,20 @@ def _options() -> dict[str, Any]:
 def _advanced() -> dict[str, Any]:
     """An empty field is left to the defaults."""
     numbers = {
-        "alpha": "α (0 Euclidean, 1 hyperbolic)",
+        "alpha": "α (hyperbolic share)",
         "curvature": "κ (curvature)",
         "temperature": "τ (temperature)",
         "learning_rate": "Learning rate",
         "epochs": "Epochs",
         "seed": "Seed",
-        "hierarchy": "Hierarchy loss's weight",
+        "hierarchy": "Hierarchy loss",
     }
     with gr.Row():
         return {
-            "parent": _menu("Start from", [("The one in use", "")]),
+            "parent": _menu("Start from", [("In use", "")]),
             "grounder": _menu("Grounder", GROUNDERS),
             "weak_loss": _menu("Weak loss", WEAK_LOSSES),
-            "mapping": _menu("Map to the hyperboloid", [("As its parent", ""), *get_args(Mapping)]),
+            "mapping": _menu("Hyperbolic map", [("As its parent", ""), *get_args(Mapping)]),
             **{
                 name: gr.Textbox("", label=label, placeholder="Default", min_width=150)
                 for name, label in numbers.items()
@@ -167,6 +169,7 @@ def build(studio: Studio, tab: gr.Tab) -> None:
         *panel.shelf.changes,
         panel.teaching.change,
     ]
-    for listen in (tab.select, panel.timer.tick, *(change.then for change in changes)):
-        listen(panel.look, None, panel.live, **QUIET)
+    for change in changes:
+        change.then(panel.look, None, panel.live, **QUIET)
+    gr.on([tab.select, panel.timer.tick], panel.look, None, panel.live, **QUIET)
     gr.on([tab.select, menus[0].input, panel.shelf.table.change], panel.menus, menus, [panel.counts, *menus], **QUIET)

@@ -42,7 +42,7 @@ class Card(BaseModel):
 
     @property
     def supervision(self) -> str:
-        counts = ", ".join(f"{count:,} {kind}" for kind, count in self.labels.items() if count)
+        counts = "; ".join(f"{count:,} {kind}" for kind, count in self.labels.items() if count)
         return counts or "none: it is untrained"
 
     @property

@@ -42,19 +42,15 @@ class Guided:
         return self.splitter.split(self.lexicon.words(expression)), Trace(decoupler="guided")
 
     def look_for(self, scene: Scene, rankings: Sequence[Ranking]) -> list[Sighting]:
-        glances = map(glance_features, rankings)
+        glances = list(map(glance_features, rankings))
         sightings = [Sighting(logit(self.decisions["glance"], each), None, {"glance": each}) for each in glances]
+        unsure = {}
         for index, ranking in enumerate(rankings):
             if ranking.part.reading.only_places:
                 sightings[index] = Sighting(PLAIN_TO_SEE)
-        # The VLM has never heard of a taught concept, so it has no say in one.
-        unsure = {
-            index: question(ranking.part.reading, short=bool(self.probe))
-            for index, ranking in enumerate(rankings)
-            if sightings[index].evidence
-            and not ranking.taught
-            and (self.always_ask or sightings[index].logit < PLAIN_TO_SEE)
-        }
+            # The VLM has never heard of a taught concept, so it has no say in one.
+            elif not ranking.taught and (self.always_ask or sightings[index].logit < PLAIN_TO_SEE):
+                unsure[index] = question(ranking.part.reading, short=bool(self.probe))
         for (index, text), said in zip(unsure.items(), self._said(scene, list(unsure.values())), strict=True):
             name, features = "probed" if self.probe else "exists", existence_features(rankings[index], said)
             asked = Question(text=text, yes=round(float(expit(said)), 4))

@@ -61,8 +61,8 @@ class Ccd(Grounder):
         phrases, anchors, truth = batch
         regions, queries = self._regions(anchors), self._queries(phrases)
         target = torch.arange(len(truth.fits)), truth.fits.argmax(-1)
-        chosen = regions._make(field[target][:, None] for field in regions)
-        other_phrases = _match(chosen, queries._make(field.roll(1, 0) for field in queries))[:, 0]
+        chosen = Regions._make(field[target][:, None] for field in regions)
+        other_phrases = _match(chosen, Queries._make(field.roll(1, 0) for field in queries))[:, 0]
         wrong = anchors.eligible & (truth.fits == 0) & (truth.rivals > 0)
         matches = _match(regions, queries)
         return {

@@ -77,7 +77,7 @@ Record = TypeVar("Record", Phrases, Anchors, Truth)
 
 def batched(records: Sequence[Record]) -> Record:
     """Stack records, padded with zeros."""
-    return records[0]._make(
+    return type(records[0])._make(
         pad_sequence(list(field), batch_first=True) if field[0].dim() else torch.stack(field)
         for field in zip(*records, strict=True)
     )

@@ -28,8 +28,8 @@ class Modular(Contrastive):
         relations = words.states.take_along_dim(phrases.positions.clamp(min=0)[..., None], dim=1)
         if every_pair:
             asked, relations = asked[:, None], relations[:, None]
-            phrases = phrases._make(field[:, None] for field in phrases)
-            anchors = anchors._make(field[None] for field in anchors)
+            phrases = Phrases._make(field[:, None] for field in phrases)
+            anchors = Anchors._make(field[None] for field in anchors)
         geometry, alpha = measure(anchors.boxes), self.design.alpha
         subject, evidence = self.subject(phrases, asked[..., 0, :], anchors, geometry)
         places = self.location.places(anchors, geometry)

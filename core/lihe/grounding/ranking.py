@@ -72,7 +72,7 @@ def rank(parts: Sequence[Part], pool: AnchorPool, encoder: PhraseEncoder, ground
         chunk = slice(start, start + step)
         scores = grounder.score(batched(phrases[chunk]), batched(anchors[chunk]))
         for row, (part, phrase, own) in enumerate(zip(parts[chunk], phrases[chunk], anchors[chunk], strict=True)):
-            scored = scores._make(None if field is None else field[row] for field in scores)
+            scored = Scores._make(None if field is None else field[row] for field in scores)
             taught = encoder.concept_in(part.reading.subject) is not None
             rankings.append(_ranking(part, taught, pool, phrase, own, scored, grounder.design.curvature))
     return rankings

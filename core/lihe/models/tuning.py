@@ -33,6 +33,7 @@ def tune(model: Any, device: Device) -> None:
     on_x86 = device.place.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
     if not (on_x86 and device.dtype in (torch.float32, fastest(device.place)) and model.config.model_type in KNOWN):
         return
+    parent: Any
     for stack in [module for module in model.modules() if isinstance(module, nn.ModuleList) and len(module) > 3]:
         for parent in list(stack.modules()):
             for name, child in parent.named_children():
@@ -67,7 +68,7 @@ def _head_by_head(
     return mixed.view_as(query).transpose(1, 2), None
 
 
-def _fold_norms(model: nn.Module) -> None:
+def _fold_norms(model: Any) -> None:
     """A frozen batch norm becomes part of the convolution before it."""
     for parent in list(model.modules()):
         children = list(parent.named_children())

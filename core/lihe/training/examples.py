@@ -76,7 +76,7 @@ def examples(unit: Unit, wanted: Sequence[Ask], finder: Finder) -> Iterator[Batc
         parent = finder.encoder.words(finder.lexicon.words(ask.lesson.expression))
         truth = Truth(fits[kept], rivals[kept], torch.tensor(unit.lot), torch.tensor(ask.weight), *parent)
         if len(kept):
-            yield Batch(phrase, anchors._make(field[kept] for field in anchors), truth)
+            yield Batch(phrase, Anchors._make(field[kept] for field in anchors), truth)
 
 
 def boxes_of(parts: Sequence[Part], lesson: Lesson, finder: Finder) -> list[list[int]]:

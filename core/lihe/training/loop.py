@@ -46,7 +46,7 @@ def fit(
     After each epoch the `state` file is written, and a later call goes on from it.
     """
     assert recipe.epochs and recipe.batch and recipe.learning_rate
-    weights = list(grounder.parameters())
+    weights: list[torch.Tensor] = list(grounder.parameters())
     parents = [weight.detach().clone() for weight in weights]
     optimiser = torch.optim.AdamW(weights, weight_decay=0 if grounder.DECAYS else 0.01, fused=True)
     steps = sum(stream.steps(recipe.batch) for stream in streams)

@@ -1,7 +1,7 @@
 """The three papers' grounders and LIHE's variants, over three seeds: python benchmarks/comparison.py DATA
 
-Each trains from untrained weights on the same RefCOCO sentences of `layouts-train`, and is scored on those of
-`layouts-val`. Only the rows marked so are shown a box.
+Each trains from untrained weights on the same RefCOCO sentences of `layouts-train`, and is scored on all those of
+`layouts-val`. To keep it short, only layouts with few objects train. Only the rows marked so are shown a box.
 """
 
 import random
@@ -9,7 +9,6 @@ import statistics
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import torch
@@ -49,11 +48,16 @@ def refcoco(data: Path, name: str, *, weak: bool = False) -> Iterator[Unit]:
     return layouts(data, name, weak=weak, keep=lambda source, target: source == "refcoco")
 
 
+def layout_of(unit: Unit) -> Layout:
+    assert isinstance(unit.source, Layout)
+    return unit.source
+
+
 def largest_box(units: list[Unit]) -> float:
     def largest(layout: Layout) -> tuple[float, ...]:
         return max(layout.boxes, key=lambda box: (box[2] - box[0]) * (box[3] - box[1]))
 
-    hits = [each.boxes == [largest(unit.source)] for unit in units for each in unit.lessons]  # type: ignore[arg-type]
+    hits = [each.boxes == [largest(layout_of(unit))] for unit in units for each in unit.lessons]
     return 100 * statistics.mean(hits)
 
 
@@ -62,14 +66,17 @@ def with_absent(units: list[Unit]) -> Iterator[Unit]:
     chance = random.Random(0)
     for unit in units:
         others = [chance.choice(units) for _ in unit.lessons if chance.random() < 2 * ABSENT_SHARE]
-        apart = [each for each in others if not set(each.source.names) & set(unit.source.names)]  # type: ignore[union-attr]
+        apart = [each for each in others if not set(layout_of(each).names) & set(layout_of(unit).names)]
         absent = [Lesson(chance.choice(each.lessons).expression, "weak labels", present=False) for each in apart]
         yield replace(unit, lessons=[*unit.lessons, *absent])
 
 
-def main(data: Path, images: int = 900, seeds: int = 3, only: str = "") -> None:
+def main(data: Path, most_objects: int = 6, seeds: int = 3, only: str = "") -> None:
     models = Models(settings_from())
-    weak, boxed = (list(islice(refcoco(data, "layouts-train", weak=way), images)) for way in (True, False))
+    weak, boxed = (
+        [unit for unit in refcoco(data, "layouts-train", weak=way) if len(layout_of(unit).boxes) <= most_objects]
+        for way in (True, False)
+    )
     held = list(refcoco(data, "layouts-val"))
     finder = Finder(models, Checkpoint.untrained(models))
     finder = finder.with_checkpoint(with_vocabulary(finder, weak, finder.checkpoint.card.design))

@@ -111,10 +111,11 @@ def from_drawn_boxes(starter: Finder, data: Path) -> None:
     print(f"It is wrongly found in {sum(answer.status == 'found' for answer in bare)} of 6 photos without it")
 
 
-def main(data: Path, grounder: Kind = "hemix") -> None:
+def main(data: Path, grounder: Kind = "hemix", pictures: bool = True) -> None:
     with Engine(settings_from(checkpoint="starter")).finder() as starter:
         from_drawn_boxes(starter, data)
-        from_pictures(starter, data, grounder)
+        if pictures:
+            from_pictures(starter, data, grounder)
 
 
 if __name__ == "__main__":

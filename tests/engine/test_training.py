@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import pytest
@@ -8,16 +9,20 @@ from lihe.checkpoints.catalogue import Catalogue
 from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.decoupling.splitter import Splitter
 from lihe.finder import Finder
+from lihe.photos import Photo
 from lihe.recipes import Recipe
 from lihe.tasks import training
 from lihe.tasks.training.labels import units, weakened
 from lihe.training.decisions import refitted, text_cases
 from lihe.training.examples import asks, examples
+from lihe.training.judging import verdicts
 from lihe.training.lessons import Layout, Lesson, Unit
 from lihe.training.loop import accuracy
+from lihe.training.meanings import with_meanings
 from lihe.training.preparing import streams_in, write_examples
 from lihe.training.trainer import Trainer, starting_point
 from lihe.workspace import Label, NewItem
+from teaching import with_emblem
 
 
 @pytest.fixture
@@ -171,3 +176,15 @@ def test_cancel_changes_nothing(corrected):
     ended = training.run(corrected, Settings(), job.id, lambda *_: corrected.jobs.cancel(job.id))
     assert (ended.state, ended.resumable) == ("cancelled", True)
     assert Catalogue(Settings()).names() == ["starter", "untrained"]
+
+
+def test_drawn_boxes_make_a_new_thing_findable_and_only_where_it_is(finder, photos, tmp_path):
+    chance, made = random.Random(0), []
+    for name in ["cat", "astronaut", "coffee", "cat"]:
+        photo, box = with_emblem(photos[name], chance)
+        made.append(Unit(photo.digest, photo.size, lambda photo=photo: photo, [Lesson("the quarn", "", boxes=[box])]))
+    taught = finder.with_checkpoint(with_meanings(finder, made[:3]))
+    bare = Photo.open(photos["coffee"])
+    absent = Unit(bare.digest, bare.size, lambda: bare, [Lesson("the quarn", "", False, [])])
+    assert list(taught.checkpoint.concepts) == ["quarn"]
+    assert [each.outcome.right for each in verdicts(taught, [made[3], absent])] == [True, True]

@@ -19,7 +19,7 @@ from lihe.decoupling.splitter import as_one, tidy
 from lihe.errors import PhotoError
 from lihe.finder import Finder
 from lihe.grounding.anchors import AnchorPool
-from lihe.grounding.concepts import Example, learn_concept, name_scores
+from lihe.grounding.concepts import Example, learn_concept, name_scores, nearest_names
 from lihe.grounding.phrases import SUBJECT
 from lihe.grounding.ranking import SAME_THING, Ranking, rank
 from lihe.language.lexicon import Lexicon
@@ -39,6 +39,7 @@ HEAT, FINALISTS = 5, 5  # every plain word is tried on this many uses, and then 
 CLEAR_GAIN = 1.0  # in mean log-likelihood, for a real word to lose its usual meaning
 WORST = -5.0  # the log-likelihood of a target that no anchor is on
 POOR = -1.5
+FAINT = -2.0  # OWL-ViT's logit for a name
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,11 +124,13 @@ def _own_fits(finder: Finder, uses: Sequence[Use]) -> list[float]:
 def _learn(finder: Finder, word: str, uses: Sequence[Use]) -> Checkpoint:
     judge, checkpoint = Judge(finder), finder.checkpoint
     naming = [use for use in uses if _head(use.text) == word]
-    nouns = []
+    strange, nouns, faint = _is_strange(finder, word), [], False
     if naming:
-        nearest = name_scores(judge.examples(naming), finder.nouns.vectors).topk(NEAREST_NOUNS).indices
+        scores, nearest = name_scores(judge.examples(naming), finder.nouns.vectors).topk(NEAREST_NOUNS)
         nouns = [finder.nouns.words[index] for index in nearest]
-    strange = _is_strange(finder, word)
+        # A vague word such as "tag" may pick the right boxes, but would then be found in every photo.
+        looks, kind = nearest_names(judge.examples(naming), finder.nouns.vectors)
+        faint = strange and bool(scores[0] < FAINT) and looks.equal(kind)
     options = [option for option in [*nouns, *(PLAIN_WORDS.split() if strange else [])] if option != word]
 
     def lexicons(meanings: Sequence[str]) -> list[Lexicon]:
@@ -137,7 +140,7 @@ def _learn(finder: Finder, word: str, uses: Sequence[Use]) -> Checkpoint:
     options = [options[index] for index in np.argsort(-heat, kind="stable")[:FINALISTS]]
     now, *fits = judge.fits(uses, [finder.lexicon, *lexicons(options)]).mean(0)
     best = int(np.argmax(fits))
-    if max(now, fits[best]) < POOR and len(naming) > len(uses) / 2:
+    if (faint or max(now, fits[best]) < POOR) and len(naming) > len(uses) / 2:
         concept = learn_concept(judge.examples(naming), finder.nouns.vectors)
         return replace(checkpoint, concepts=checkpoint.concepts | {word: concept})
     # One use can be explained by chance, so the fewer there are, the more the gain must be.

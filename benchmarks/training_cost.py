@@ -1,14 +1,12 @@
 """What training costs: python benchmarks/training_cost.py time DATA, or memory DATA"""
 
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import count
 from pathlib import Path
 
-import psutil
 import typer
 
 from corpus import layouts, rows_of
@@ -22,6 +20,7 @@ from lihe.training.lessons import Unit
 from lihe.training.trainer import Trainer
 from lihe.workspace import Label, Workspace
 from lihe_app.commands.common import settings_from
+from memory import Peak
 
 app = typer.Typer()
 
@@ -60,23 +59,16 @@ def memory(data: Path, rows: int = 20_000) -> None:
 
     def course() -> Iterator[Unit]:
         left = rows
-        for turn in cycle(range(1000)):
+        for turn in count():
             for unit in layouts(data, "layouts-train"):
                 yield replace(unit, key=f"{turn} {unit.key}")
                 if (left := left - len(unit.lessons)) <= 0:
                     return
 
-    peak, models = [0], Models(settings_from())
-
-    def watch() -> None:
-        while True:
-            peak[0] = max(peak[0], psutil.Process().memory_info().rss)
-            time.sleep(0.05)
-
-    threading.Thread(target=watch, daemon=True).start()
+    peak, models = Peak(), Models(settings_from())
     with tempfile.TemporaryDirectory() as folder:
         Trainer(models, Path(folder)).train(Checkpoint.untrained(models), course, Recipe(epochs=1))
-    print(f"{rows:,} rows: {peak[0] / 1e9:.2f} GB")
+    print(f"{rows:,} rows: {peak.gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

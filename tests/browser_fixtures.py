@@ -13,7 +13,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from lihe import Settings
 
 LAPTOP = {"width": 1366, "height": 650}
-PATIENCE = 180_000  # milliseconds; a busy machine is slow, and only a failing test waits this long
+PATIENCE = 120_000  # milliseconds; a busy machine is slow, and only a failing test waits this long
 
 
 @dataclass

@@ -40,13 +40,10 @@ def test_enter_accepts_the_likeliest_mistake_and_shows_the_next_from_memory(revi
     expect(tab.root.get_by_text("3 left")).to_be_visible()
     assert not tab.scrolls()
 
-    held = []
-    tab.page.route("**/review", lambda route: held.append(route))
-    tab.press("Enter")
-    tab.shows(middling)
-    assert tab.stored(doubtful).review is None
-    held[0].continue_()
-    tab.page.unroute("**/review")
+    with workspace.transaction():  # the save must wait for it
+        tab.press("Enter")
+        tab.shows(middling)
+        assert tab.stored(doubtful).review is None
 
     tab.press("x", "Enter")
     tab.shows(sure)

@@ -1,6 +1,6 @@
 """No labels at all: python benchmarks/label_free.py DATA
 
-The VLM writes expressions for `unlabelled/` and for `general-train`'s photos, and a head trains on them weakly.
+The VLM writes expressions for `unlabelled/` and for `general-train`'s photos, and a head trains on them.
 """
 
 import statistics
@@ -17,7 +17,7 @@ from lihe.finder import Finder
 from lihe.models.scene import Models
 from lihe.photos import Photo
 from lihe.recipes import Recipe
-from lihe.training.lessons import Lesson, Unit
+from lihe.training.lessons import Unit, written_lessons
 from lihe.training.trainer import Trainer
 from lihe_app.commands.common import progress_bars, settings_from
 
@@ -30,7 +30,7 @@ def main(data: Path, seeds: int = 3) -> None:
     with progress_bars() as progress:
         for file in files:
             scene = models.scene(Photo.open(file))
-            lessons = [Lesson(text, "sentences by the VLM") for text in write_expressions(scene, untrained.pool(scene))]
+            lessons = written_lessons(write_expressions(scene, untrained.pool(scene)))
             units.append(Unit(scene.photo.digest, scene.size, partial(Photo.open, file), lessons))
             progress("Writing expressions", len(units), len(files))
     print(f"{sum(len(unit.lessons) for unit in units):,} sentences for {len(units)} photos")

@@ -1,5 +1,6 @@
 """Label photos with language: `Engine().ground(photo, expression)`."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from lihe.answers import Answer, Candidate, Phrase, Target
@@ -8,6 +9,10 @@ from lihe.settings import Settings
 
 if TYPE_CHECKING:
     from lihe.engine import Engine
+
+# By default, PyTorch's threads wait for each other by spinning for milliseconds. When another process, such as
+# training, has one of the cores, that makes every answer many times slower.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 __all__ = ["Answer", "Candidate", "Engine", "LiheError", "Phrase", "Settings", "Target"]
 

@@ -89,7 +89,7 @@ class Engine:
         """Expressions for things in the photo, in the VLM's words."""
         with self._turns.take():
             scene = self._scene(photo)
-            return write_expressions(scene, self._finder().pool(scene))
+            return list(write_expressions(scene, self._finder().pool(scene)))
 
     @contextmanager
     def finder(self) -> Iterator[Finder]:

@@ -8,6 +8,10 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
+import torch
+from torch import Tensor
+
+from lihe.boxes import Box
 from lihe.grounding.anchors import AnchorPool
 from lihe.language.words import tokenise
 from lihe.models.chat import chat
@@ -20,14 +24,18 @@ SMALLEST = 0.01  # of the photo's area
 RIVAL = 0.25  # of the largest one's area; a smaller thing of its class does not count as its neighbour
 
 
-def write_expressions(scene: Scene, pool: AnchorPool) -> list[str]:
+def write_expressions(scene: Scene, pool: AnchorPool) -> dict[str, Box | None]:
+    """Each with the box, in pixels, that it was written for. In a photo where nothing was detected, that is None."""
     things = list(_things(pool))[:MAX_THINGS]
-    questions = [f"What is the {f'{name} {place}'.strip()}? Describe it in a few words." for name, place in things]
-    said = _replies(scene, questions or ["What is the main thing in this image? Describe it in a few words."])
-    places = [place for _, place in things] or [""]
-    return list(
-        dict.fromkeys(f"{name} {place}".strip() for name, place in zip(map(_name, said), places, strict=True) if name)
+    questions = [f"What is the {f'{name} {place}'.strip()}? Describe it in a few words." for name, place, _ in things]
+    names = map(
+        _name, _replies(scene, questions or ["What is the main thing in this image? Describe it in a few words."])
     )
+    if not things:
+        return dict.fromkeys(filter(None, names))
+    boxes = [(box * torch.tensor(scene.size * 2)).tolist() for *_, box in things]
+    named = zip(names, things, boxes, strict=True)
+    return {f"{name} {place}".strip(): box for name, (_, place, _), box in named if name}
 
 
 def _replies(scene: Scene, questions: list[str]) -> list[str]:
@@ -38,7 +46,7 @@ def _replies(scene: Scene, questions: list[str]) -> list[str]:
     return json.loads(scene.remembered(key, lambda: json.dumps(vlm.complete(scene.viewing(), prompts, MAX_TOKENS))))
 
 
-def _things(pool: AnchorPool) -> Iterator[tuple[str, str]]:
+def _things(pool: AnchorPool) -> Iterator[tuple[str, str, Tensor]]:
     """Classes with their largest things first, each thing with the words that tell it from others of its class."""
     boxes, groups = pool.detected.boxes, defaultdict(list)
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(-1)
@@ -47,10 +55,14 @@ def _things(pool: AnchorPool) -> Iterator[tuple[str, str]]:
             groups[pool.labels[index]].append(index)
     for name, members in groups.items():
         rivals = boxes[[index for index in members if areas[index] > RIVAL * areas[members[0]]]]
-        across, down = ((rivals[:, 2:] + rivals[:, :2]).std(0, correction=0)).tolist()
-        ends = ["on the left", "on the right"] if across >= down else ["at the top", "at the bottom"]
-        places = [""] if len(rivals) == 1 else [*ends, "in the middle"] if len(rivals) == 3 else ends
-        yield from ((name, place) for place in places)
+        centres = rivals[:, 2:] + rivals[:, :2]
+        axis = int(centres.std(0, correction=0).argmax())
+        ordered = rivals[centres[:, axis].argsort()]
+        first, last = [("on the left", "on the right"), ("at the top", "at the bottom")][axis]
+        places = (
+            {"": 0} if len(rivals) == 1 else {first: 0, last: -1} | ({"in the middle": 1} if len(rivals) == 3 else {})
+        )
+        yield from ((name, place, ordered[index]) for place, index in places.items())
 
 
 def _name(reply: str) -> str:

@@ -8,7 +8,7 @@ from lihe.grounding.contrastive import Contrastive
 from lihe.grounding.geometry import measure
 from lihe.grounding.grounder import NEVER, Scores
 from lihe.grounding.hemix import mix
-from lihe.grounding.modules import Context, Location, Subject
+from lihe.grounding.modules import Context, Evidence, Location, Subject
 from lihe.grounding.phrases import Phrases
 from lihe.grounding.words import Words
 from lihe.recipes import Design
@@ -32,6 +32,9 @@ class Modular(Contrastive):
             anchors = Anchors._make(field[None] for field in anchors)
         geometry, alpha = measure(anchors.boxes), self.design.alpha
         subject, evidence = self.subject(phrases, asked[..., 0, :], anchors, geometry)
+        if every_pair and anchors.scales.any():
+            # OWL-ViT already knows what things look like, and contrast between a few photos would only spoil that.
+            subject, evidence = subject.detach(), Evidence._make(field.detach() for field in evidence)
         places = self.location.places(anchors, geometry)
         branches = subject + self.location(asked[..., 1, :], places, anchors, geometry, mix(subject, alpha).detach())
         if (phrases.positions >= 0).any():

@@ -2,7 +2,7 @@
 
 import hashlib
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -80,3 +80,8 @@ def sample(units: Iterable[Unit], photos: int, lessons: int) -> list[Unit]:
             chosen.append(unit)
             lessons -= len(unit.lessons)
     return chosen
+
+
+def written_lessons(written: Mapping[str, Box | None]) -> list[Lesson]:
+    """From the VLM's expressions. Without their boxes, a few hundred photos teach less than the untrained head knows."""
+    return [Lesson(text, "sentences by the VLM", boxes=box and [box]) for text, box in written.items()]

@@ -20,7 +20,7 @@ from lihe.tasks.training.jobs import Result
 from lihe.tasks.training.labels import Plan, units, weakened
 from lihe.training.decisions import refitted
 from lihe.training.judging import Verdict, verdicts
-from lihe.training.lessons import Lesson, Unit, boxed, sample
+from lihe.training.lessons import Unit, boxed, sample, written_lessons
 from lihe.training.loop import Point
 from lihe.training.trainer import STIFFNESS, Trainer, starting_point
 from lihe.workspace import RunningJob, Workspace
@@ -90,9 +90,7 @@ class Worker:
             self._report("Writing expressions", done, self.job.parameters["labels"])
             with suppress(PhotoError):
                 scene = self.models.scene(photo.open())
-                lessons = [
-                    Lesson(text, "sentences by the VLM") for text in write_expressions(scene, finder.pool(scene))
-                ]
+                lessons = written_lessons(write_expressions(scene, finder.pool(scene)))
                 yield Unit(photo.digest, photo.size, photo.open, lessons)
 
     def _before(self, held: Sequence[Unit]) -> list[Verdict] | None:

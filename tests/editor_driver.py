@@ -74,7 +74,9 @@ class Editor:
 
     def on_screen(self, *points):
         """By where the browser has put the picture, and not by the editor's own sums."""
-        frame, (width, height) = self.picture.bounding_box(), self.item.photo.size
+        while not (frame := self.picture.bounding_box()):  # None if a sharper copy took its place just then
+            expect(self.picture).to_be_visible()
+        width, height = self.item.photo.size
         return [(frame["x"] + x * frame["width"] / width, frame["y"] + y * frame["height"] / height) for x, y in points]
 
     def click(self, x, y):

@@ -66,7 +66,8 @@ def test_a_box_on_a_large_photo_lands_within_a_screen_pixel_at_any_zoom(editor, 
     editor.page.wait_for_function("(least) => document.querySelector('#label .frame').offsetHeight > least", arg=zoom)
     editor.drag(1500, 2000, 1540, 2030, button="middle")
     editor.drag(1400, 1900, 1600, 2050)
-    screen_pixel = 3000 / editor.picture.bounding_box()["width"]
+    (left, _), (right, _) = editor.on_screen((0, 0), (3000, 0))
+    screen_pixel = 3000 / (right - left)
     assert editor.save().boxes[0] == pytest.approx((1400, 1900, 1600, 2050), abs=screen_pixel)
 
 

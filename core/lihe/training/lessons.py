@@ -83,5 +83,5 @@ def sample(units: Iterable[Unit], photos: int, lessons: int) -> list[Unit]:
 
 
 def written_lessons(written: Mapping[str, Box | None]) -> list[Lesson]:
-    """From the VLM's expressions. Without their boxes, a few hundred photos teach less than the untrained head knows."""
+    """As weak labels, without their boxes, a few hundred photos' sentences make a head worse than an untrained one."""
     return [Lesson(text, "sentences by the VLM", boxes=box and [box]) for text, box in written.items()]

@@ -8,6 +8,7 @@ from lihe.grounding.ranking import AKIN, Ranking
 from lihe.language.reading import Reading
 from lihe.logistic import Features
 
+A_CLASS = 0.85  # the cosine from which a noun is the name of one of the detector's classes
 UNTRAINED_GLANCE = {"bias": 3.0, "best subject": 2.0, "detected": 1.0}
 UNTRAINED_EXISTS = {"bias": 1.2, "vlm": 1.0, "best subject": 0.8}
 
@@ -33,7 +34,7 @@ def glance_features(ranking: Ranking) -> Features:
         "top share": ranking.shares()[0],
         "top confidence": ranking.confidence[0],
         "top size": np.log(ranking.areas[0]) / 4,
-        "missed by the detector": expit(20 * (ranking.familiar - 0.85)) * (1 - detected),
+        "missed by the detector": expit(20 * (ranking.familiar - A_CLASS)) * (1 - detected),
     }
     if reading.subject.colours:
         features |= {"has a colour": 1.0, "colour": np.sqrt(ranking.colours[0, 0]) - 0.4}
@@ -44,6 +45,11 @@ def glance_features(ranking: Ranking) -> Features:
         if reading.landmarks[0].colours:
             features["landmark's colour"] = np.sqrt(ranking.colours[0, 1]) - 0.4
     return features
+
+
+def by_looks_alone(ranking: Ranking) -> float:
+    """For a taught thing that the detector has no class for: it is there if OWL-ViT gives it a tenth."""
+    return 2 * (float(ranking.looks[0, SUBJECT]) - np.log(0.1))
 
 
 def existence_features(ranking: Ranking, said: float) -> Features:

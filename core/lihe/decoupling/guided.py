@@ -9,7 +9,7 @@ from scipy.special import expit
 from lihe.answers import Question, Trace
 from lihe.checkpoints.cards import Encoder, Knowledge, Probe
 from lihe.decoupling.decoupler import Sighting
-from lihe.decoupling.existence import existence_features, glance_features, question
+from lihe.decoupling.existence import A_CLASS, by_looks_alone, existence_features, glance_features, question
 from lihe.decoupling.splitter import Splitter
 from lihe.grounding.ranking import Ranking
 from lihe.language.lexicon import Lexicon
@@ -48,6 +48,8 @@ class Guided:
         for index, ranking in enumerate(rankings):
             if ranking.part.reading.only_places:
                 sightings[index] = Sighting(PLAIN_TO_SEE)
+            elif ranking.taught and ranking.familiar < A_CLASS:
+                sightings[index] = Sighting(min(sightings[index].logit, by_looks_alone(ranking)))
             # The VLM has never heard of a taught concept, so it has no say in one.
             elif not ranking.taught and (self.always_ask or sightings[index].logit < PLAIN_TO_SEE):
                 unsure[index] = question(ranking.part.reading, short=bool(self.probe))

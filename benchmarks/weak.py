@@ -1,7 +1,6 @@
-"""Weak labels alone, from untrained weights: python benchmarks/weak.py DATA
+"""Weak labels alone, from untrained weights: python benchmarks/weak.py layouts DATA, or photos DATA
 
-One head trains on the RefCOCO sentences of `layouts-train`. Its child trains on the sentences of `general-train`.
-Neither is shown a target.
+No head here is shown a target.
 """
 
 import tempfile
@@ -16,26 +15,45 @@ from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.finder import Finder
 from lihe.models.scene import Models
 from lihe.recipes import Recipe
+from lihe.training.lessons import Unit
 from lihe.training.loop import accuracy
 from lihe.training.preparing import streams_in, write_examples
 from lihe.training.trainer import Trainer
 from lihe_app.commands.common import progress_bars, settings_from
 
+app = typer.Typer()
 
-def main(data: Path) -> None:
-    models, dev = Models(settings_from()), rows_of(data, "general-dev")
-    untrained, held = Checkpoint.untrained(models), list(refcoco(data, "layouts-val"))
-    with tempfile.TemporaryDirectory() as name, progress_bars() as progress:
-        folder, placed = Path(name), list(refcoco(data, "layouts-train", weak=True))
-        first, _ = Trainer(models, folder / "layouts", progress).train(untrained, lambda: placed, Recipe())
-        write_examples(Finder(models, first), held, folder / "held")
-        scored = accuracy(first.grounder, streams_in(folder / "held")["layouts-boxes"])
-        print(f"layouts-val, RefCOCO: {scored:.1f} (the largest box: {largest_box(held):.1f})", flush=True)
-        photos = units_of(data, rows_of(data, "general-train"), weak=True)
-        second, _ = Trainer(models, folder / "photos", progress).train(first, lambda: photos, Recipe())
-    for title, checkpoint in [("untrained", untrained), ("weak labels", second)]:
-        print(f"general-dev, {title}: {shown(evaluate(Finder(models, checkpoint), data, dev).intervals)}", flush=True)
+
+def trained(units: list[Unit], recipe: Recipe) -> Finder:
+    models = Models(settings_from())
+    with tempfile.TemporaryDirectory() as folder, progress_bars() as progress:
+        trainer = Trainer(models, Path(folder), progress)
+        return Finder(models, trainer.train(Checkpoint.untrained(models), units.copy, recipe)[0])
+
+
+@app.command()
+def layouts(data: Path) -> None:
+    """RefCOCO's sentences in `layouts-train`, scored on those in `layouts-val`."""
+    finder = trained(list(refcoco(data, "layouts-train", weak=True)), Recipe())
+    held = list(refcoco(data, "layouts-val"))
+    with tempfile.TemporaryDirectory() as folder:
+        write_examples(finder, held, Path(folder))
+        scored = accuracy(finder.checkpoint.grounder, streams_in(Path(folder))["layouts-boxes"])
+    print(f"layouts-val, RefCOCO: {scored:.1f} (the largest box: {largest_box(held):.1f})")
+
+
+@app.command()
+def photos(data: Path, epochs: int = 2) -> None:
+    """`general-train`'s sentences, scored on `general-dev`."""
+    finder = trained(units_of(data, rows_of(data, "general-train"), weak=True), Recipe(epochs=epochs))
+    for title, each in [
+        ("weak labels", finder),
+        ("untrained", Finder(finder.models, Checkpoint.untrained(finder.models))),
+    ]:
+        print(
+            f"general-dev, {title}: {shown(evaluate(each, data, rows_of(data, 'general-dev')).intervals)}", flush=True
+        )
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

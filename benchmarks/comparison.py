@@ -14,6 +14,7 @@ from pathlib import Path
 import torch
 import typer
 
+import label_free
 from corpus import layouts
 from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.finder import Finder
@@ -101,6 +102,8 @@ def main(data: Path, most_objects: int = 6, seeds: int = 3, only: str = "") -> N
                 scores.append(accuracy(grounder, streams["held"]))
             if scores:
                 print(f"{name}: {statistics.mean(scores):.1f} ± {statistics.pstdev(scores):.1f}", flush=True)
+    if only in "Label-free":
+        label_free.main(data, seeds)
 
 
 if __name__ == "__main__":

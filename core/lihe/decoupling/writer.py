@@ -7,6 +7,7 @@ the VLM says what each is.
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -33,7 +34,7 @@ def write_expressions(scene: Scene, pool: AnchorPool) -> dict[str, Box | None]:
     )
     if not things:
         return dict.fromkeys(filter(None, names))
-    boxes = [(box * torch.tensor(scene.size * 2)).tolist() for *_, box in things]
+    boxes: list[Any] = [(box * torch.tensor(scene.size * 2)).tolist() for *_, box in things]
     named = zip(names, things, boxes, strict=True)
     return {f"{name} {place}".strip(): box for name, (_, place, _), box in named if name}
 

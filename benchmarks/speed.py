@@ -24,7 +24,7 @@ from corpus import rows_of
 from lihe import Engine
 from lihe.models.detectors import IMAGENET_MEAN, IMAGENET_STD, import_yolo
 from lihe.models.device import Device
-from lihe.models.pixels import network_input
+from lihe.models.pixels import as_bytes, network_input
 from lihe.photos import Photo
 from lihe.rows import Row
 from lihe.tasks.labelling import label_file
@@ -54,7 +54,7 @@ class GroundingDino:
         picture = Image.open(io.BytesIO(data)).convert("RGB")
         scale = shortest / min(picture.size) if shortest else 640 / max(picture.size)
         picture = picture.resize((round(picture.width * scale), round(picture.height * scale)))
-        pixels = network_input(picture, IMAGENET_MEAN, IMAGENET_STD, self.device)
+        pixels = network_input([as_bytes(picture)], IMAGENET_MEAN, IMAGENET_STD, self.device)
         with torch.autocast(self.device.place.type, self.device.dtype, enabled=self.device.dtype != torch.float32):
             self.model(pixel_values=pixels, input_ids=TOKENS.to(self.device.place))
 

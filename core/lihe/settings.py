@@ -44,6 +44,7 @@ class Settings(BaseSettings):
 
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    batch_photos: int | None = Field(None, ge=1)  # through a network at once; None leaves it to the device
     cache_gb: float = Field(10.0, ge=0)
 
     @model_validator(mode="before")

@@ -87,8 +87,8 @@ def test_untrained_weights_work_and_read_the_vlms_own_yes_and_no(variant, photos
 def test_questions_asked_together_get_the_answers_they_get_alone(engine, photos):
     vlm, viewing = engine.models.vlm, engine.models.scene(Photo.open(photos["coffee"])).viewing()
     questions = ["Is there a cup?", "Is there a dog?", "Is there a <image> cup?"]
-    alone = torch.cat([vlm.ask(viewing, [question]) for question in questions])
-    assert torch.allclose(vlm.ask(viewing, questions), alone, atol=0.5)
+    alone = torch.cat([vlm.ask(viewing, [[question]])[0] for question in questions])
+    assert torch.allclose(vlm.ask(viewing, [questions])[0], alone, atol=0.5)
     assert alone[0] > 0 > alone[1]
 
 

@@ -4,12 +4,14 @@ import shutil
 
 import pytest
 import torch
+from PIL import Image
 
 from lihe import Engine, LiheError, Settings
 from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.errors import ModelError
 from lihe.finder import Finder
 from lihe.models.detectors import import_yolo
+from lihe.models.scene import Scene
 from lihe.photos import Photo
 from lihe.recipes import Recipe
 from lihe.training.lessons import Lesson, Unit
@@ -88,6 +90,17 @@ def test_qwen_answers_closed_questions_as_its_own_forward_pass_does(paper, photo
         inputs = vlm._inputs(question.join(vlm._template), scene.photo.picture)
         yes, no = (vlm._verdict_weights @ vlm.model.base_model(**inputs).last_hidden_state[0, -1]).logsumexp(-1)
     assert scene.ask([question, "Is it?"])[0].item() == pytest.approx((yes - no).item(), abs=1e-5)
+
+
+def test_qwen_and_the_grid_give_a_batch_of_mixed_sizes_what_they_give_each_photo(paper, photos, tmp_path):
+    Image.open(photos["cat"]).rotate(90, expand=True).save(tmp_path / "tall.jpg")  # as many tokens, in other places
+    opened = [Photo.open(path) for path in (photos["cat"], photos["coffee"], tmp_path / "tall.jpg")]
+    models, said = paper(precision="float32", cache_gb=0).models, []
+    for models.batcher.size in (1, 3):
+        scenes = [Scene(photo, models) for photo in opened]
+        best = [found["probabilities"].max() for found in Scene.look(scenes, "detections")]
+        said.append((Scene.ask_each([(scene, f"Is it {scene.photo.name}?") for scene in scenes]), best))
+    torch.testing.assert_close(*said)
 
 
 def test_the_grid_trains_with_equation_3_and_refuses_the_starter_weights(paper, photos, tmp_path):

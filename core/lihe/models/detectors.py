@@ -1,6 +1,7 @@
 """Detectors of common objects: DETR, or any Ultralytics model."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import one_hot
+from torchvision.transforms.v2.functional import to_pil_image
 
 from lihe.errors import ModelError
+from lihe.models.batching import by_photo, by_shape
+from lihe.models.cache import Tensors
 from lihe.models.device import Device
 from lihe.models.hub import Pretrained, loading, revision_of
-from lihe.models.pixels import corners, network_input
+from lihe.models.padding import padded
+from lihe.models.pixels import as_bytes, corners, network_input
 
 SIDE = 640
 GRID_SIDE = 416
@@ -42,8 +47,10 @@ class Detector(Protocol):
     @property
     def names(self) -> list[str]: ...
 
-    def look(self, picture: Image.Image) -> dict[str, Tensor]:
-        """The `boxes` and `probabilities` of `Detections`."""
+    def prepare(self, picture: Image.Image) -> Tensors: ...
+
+    def look(self, prepared: Sequence[Tensors]) -> list[Tensors]:
+        """The `boxes` and `probabilities` of each picture's `Detections`."""
 
 
 def is_ultralytics(name: str) -> bool:
@@ -86,16 +93,25 @@ class Detr:
     def names(self) -> list[str]:
         return list(self._classes.values())
 
-    @torch.no_grad()
-    def look(self, picture: Image.Image) -> dict[str, Tensor]:
+    def prepare(self, picture: Image.Image) -> Tensors:
         width, height = (max(32, round(side * SIDE / max(picture.size))) for side in picture.size)
-        resized = picture.resize((width, height), Image.Resampling.BILINEAR)
-        pixels = network_input(resized, IMAGENET_MEAN, IMAGENET_STD, self.device)
-        queries = self.model.model(pixel_values=pixels).last_hidden_state[0].float()
-        probabilities = self.model.class_labels_classifier(queries).softmax(-1)[:, list(self._classes)]
-        boxes = corners(self.model.bbox_predictor(queries).sigmoid())
-        kept = probabilities.amax(-1) >= MIN_CONFIDENCE
-        return {"boxes": boxes[kept], "probabilities": probabilities[kept]}
+        return as_bytes(picture.resize((width, height), Image.Resampling.BILINEAR))
+
+    @torch.no_grad()
+    def look(self, prepared: Sequence[Tensors]) -> list[Tensors]:
+        pixels = network_input(prepared, IMAGENET_MEAN, IMAGENET_STD, self.device)
+        sizes = [each["pixels"].shape[1:] for each in prepared]
+        with padded(self.model.model.backbone, pixels, sizes, SIDE, self.device) as (pixels, mask):
+            queries = self.model.model(pixel_values=pixels, pixel_mask=mask).last_hidden_state.float()
+        found = []
+        for each in by_photo(
+            boxes=corners(self.model.bbox_predictor(queries).sigmoid()),
+            probabilities=self.model.class_labels_classifier(queries).softmax(-1),
+        ):
+            probabilities = each["probabilities"][:, list(self._classes)]
+            kept = probabilities.amax(-1) >= MIN_CONFIDENCE
+            found.append({"boxes": each["boxes"][kept], "probabilities": probabilities[kept]})
+        return found
 
 
 def import_yolo() -> Any:
@@ -130,12 +146,23 @@ class Ultralytics:
     def names(self) -> list[str]:
         return list(self.model.names.values())
 
-    def look(self, picture: Image.Image) -> dict[str, Tensor]:
-        found = self.model.predict(picture, conf=MIN_CONFIDENCE, device=self.device.place, verbose=False)[0].boxes
-        return {
-            "boxes": found.xyxyn.float(),
-            "probabilities": one_hot(found.cls.long(), len(self.names)) * found.conf.float()[:, None],
-        }
+    def prepare(self, picture: Image.Image) -> Tensors:
+        return as_bytes(picture)
+
+    def look(self, prepared: Sequence[Tensors]) -> list[Tensors]:
+        # It pads pictures of mixed sizes in another way than one alone, and then finds other boxes.
+        return by_shape(self._predict, prepared, prepared)
+
+    def _predict(self, prepared: Sequence[Tensors]) -> list[Tensors]:
+        pictures = [to_pil_image(each["pixels"]) for each in prepared]
+        results = self.model.predict(pictures, conf=MIN_CONFIDENCE, device=self.device.place, verbose=False)
+        return [
+            {
+                "boxes": found.xyxyn.float(),
+                "probabilities": one_hot(found.cls.long(), len(self.names)) * found.conf.float()[:, None],
+            }
+            for found in (result.boxes.cpu() for result in results)
+        ]
 
 
 class UltralyticsGrid(Ultralytics):
@@ -149,20 +176,23 @@ class UltralyticsGrid(Ultralytics):
     def _network(self) -> Any:
         return self.model.model.float().to(self.device.place).eval()
 
+    def prepare(self, picture: Image.Image) -> Tensors:
+        return as_bytes(picture.resize((GRID_SIDE, GRID_SIDE), Image.Resampling.BILINEAR))
+
     @torch.no_grad()
-    def look(self, picture: Image.Image) -> dict[str, Tensor]:
-        square = picture.resize((GRID_SIDE, GRID_SIDE), Image.Resampling.BILINEAR)
-        pixels = network_input(square, (0, 0, 0), (1, 1, 1), Device(self.device.place, torch.float32))
+    def look(self, prepared: Sequence[Tensors]) -> list[Tensors]:
+        pixels = network_input(prepared, (0, 0, 0), (1, 1, 1), Device(self.device.place, torch.float32))
         grids: list[Tensor] = []
         with self._network.model[-1].register_forward_pre_hook(lambda _, inputs: grids.extend(inputs[0])):
-            cells = self._network(pixels)[0][0].T  # [cells of every grid, 4 + classes], the coarsest grid last
+            cells = self._network(pixels)[0].mT  # [B, cells of every grid, 4 + classes], the coarsest grid last
         if cells.shape[-1] != 4 + len(self.names):
             raise ModelError(f'The detector "{self.name}" gives no box for each cell, so it has no grid anchors.')
-        features = grids[-1][0].flatten(1).T
-        cells = cells[-len(features) :]
-        best = cells[:, 4:].amax(-1).topk(round(GRID_SHARE * len(cells))).indices
-        return {
-            "boxes": corners(cells[best, :4] / GRID_SIDE),
-            "probabilities": cells[best, 4:],
-            "features": features[best],
-        }
+        features = grids[-1].flatten(2).mT
+        cells = cells[:, -features.shape[1] :]
+        best = cells[..., 4:].amax(-1).topk(round(GRID_SHARE * cells.shape[1])).indices[..., None]
+        cells = cells.take_along_dim(best, 1)
+        return by_photo(
+            boxes=corners(cells[..., :4] / GRID_SIDE),
+            probabilities=cells[..., 4:],
+            features=features.take_along_dim(best, 1),
+        )

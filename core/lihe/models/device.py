@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from lihe.errors import ModelError
 
@@ -26,6 +27,21 @@ class Device:
     @property
     def precision(self) -> str:
         return str(self.dtype).removeprefix("torch.")
+
+    def pin(self, tensor: Tensor) -> Tensor:
+        """In memory from which a GPU can copy it while the processor goes on."""
+        if self.place.type != "cuda":
+            return tensor
+        with torch.cuda.device(self.place):  # else a new thread would start up the first GPU too
+            return tensor.pin_memory()
+
+    def send(self, tensor: Tensor) -> Tensor:
+        """To the device, without waiting for the work that is queued there."""
+        return self.pin(tensor).to(self.place, non_blocking=self.place.type == "cuda")
+
+    def release_memory(self) -> None:
+        if self.place.type in ("cuda", "mps"):
+            torch.get_device_module(self.place).empty_cache()
 
     def __str__(self) -> str:
         name = torch.cuda.get_device_name(self.place) if self.place.type == "cuda" else self.place.type.upper()

@@ -12,9 +12,11 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import elu, normalize
 
+from lihe.models.batching import by_photo
+from lihe.models.cache import Tensors
 from lihe.models.device import Device
 from lihe.models.hub import Pretrained, loading
-from lihe.models.pixels import corners, network_input
+from lihe.models.pixels import as_bytes, corners, network_input
 
 CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
 CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
@@ -59,25 +61,31 @@ class Owl:
         with loading(self.source.name):
             return AutoTokenizer.from_pretrained(self.source.folder)
 
+    @property
+    def revision(self) -> str:
+        return self.source.revision
+
     @cached_property
     def width(self) -> int:
         with loading(self.source.name):
             return int(json.loads((self.source.folder / "config.json").read_bytes())["projection_dim"])
 
-    @torch.no_grad()
-    def look(self, picture: Image.Image) -> dict[str, Tensor]:
-        """The fields of `Regions`."""
+    def prepare(self, picture: Image.Image) -> Tensors:
         side = self.model.config.vision_config.image_size
-        square = picture.resize((side, side), Image.Resampling.BICUBIC)
-        grid = self.model.image_embedder(network_input(square, CLIP_MEAN, CLIP_STD, self.device))[0].float()
-        features = grid.flatten(1, 2)  # [1, R, hidden]
+        return as_bytes(picture.resize((side, side), Image.Resampling.BICUBIC))
+
+    @torch.no_grad()
+    def look(self, prepared: Sequence[Tensors]) -> list[Tensors]:
+        """The fields of each picture's `Regions`."""
+        grid = self.model.image_embedder(network_input(prepared, CLIP_MEAN, CLIP_STD, self.device))[0].float()
+        features = grid.flatten(1, 2)  # [B, R, hidden]
         head = self.model.class_head
-        return {
-            "boxes": corners(self.model.box_predictor(features, grid)[0]),
-            "embeddings": normalize(head.dense0(features)[0], dim=-1).half(),
-            "shifts": head.logit_shift(features).flatten(),
-            "scales": elu(head.logit_scale(features)).flatten() + 1,
-        }
+        return by_photo(
+            boxes=corners(self.model.box_predictor(features, grid)),
+            embeddings=normalize(head.dense0(features), dim=-1).half(),
+            shifts=head.logit_shift(features)[..., 0],
+            scales=elu(head.logit_scale(features))[..., 0] + 1,
+        )
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
@@ -104,5 +112,9 @@ class Owl:
     def word_vector(self, word: str) -> Tensor:
         """The mean of its tokens' embeddings, at unit length. It costs no pass through the encoder."""
         ids = self.tokenizer(word, add_special_tokens=False, split_special_tokens=True)["input_ids"]
-        table = self.model.owlvit.text_model.embeddings.token_embedding.weight
-        return normalize(table[ids].float().sum(0), dim=-1).cpu()
+        return normalize(self._token_table[ids].float().sum(0), dim=-1)
+
+    @cached_property
+    def _token_table(self) -> Tensor:
+        """Kept off the GPU, which would be waited for at every new word."""
+        return self.model.owlvit.text_model.embeddings.token_embedding.weight.cpu()

@@ -89,17 +89,25 @@ class Finder:
         return [self.answer(finding, scene.size) for finding in self.find(scene, expressions, one=one)]
 
     def find(self, scene: Scene, expressions: Sequence[str], *, one: bool = False) -> list[Finding]:
-        """A photo's expressions go through each network together."""
+        return self.find_each([(scene, expressions)], one=one)[0]
+
+    def find_each(self, asked: Sequence[tuple[Scene, Sequence[str]]], *, one: bool = False) -> list[list[Finding]]:
+        """All the photos, and all their expressions, go through each network together."""
         whole = one or self.models.settings.selection == "threshold"
-        findings = [
-            Finding(text, *(([self.as_one(text)], Trace()) if whole else self.decoupler.split(scene, text)))
-            for text in expressions
+        found = [
+            [
+                Finding(text, *(([self.as_one(text)], Trace()) if whole else self.decoupler.split(scene, text)))
+                for text in expressions
+            ]
+            for scene, expressions in asked
         ]
-        parts = [part for finding in findings for part in finding.parts]
-        every = list(dict.fromkeys([*parts, *(excluded for part in parts for excluded in part.excluded)]))
-        ranked = dict(zip(every, self.rank(scene, every), strict=True))
-        sightings = iter([] if whole else self.decoupler.look_for(scene, [ranked[part] for part in parts]))
-        for finding in findings:
+        scenes = [scene for scene, _ in asked]
+        parts = [[part for finding in findings for part in finding.parts] for findings in found]
+        rankings = self._rank_each(scenes, parts)
+        owners = [scene for scene, own in zip(scenes, parts, strict=True) for _ in own]
+        flat = [ranked[part] for ranked, own in zip(rankings, parts, strict=True) for part in own]
+        sightings = iter([] if whole else self.decoupler.look_for(owners, flat))
+        for finding, ranked in ((each, own) for group, own in zip(found, rankings, strict=True) for each in group):
             finding.rankings = [ranked[part] for part in finding.parts]
             if whole:
                 finding.kept = assign(finding.rankings, self.members) if one else self._above_threshold(finding)
@@ -107,7 +115,7 @@ class Finder:
             finding.sightings = [next(sightings) for _ in finding.parts]
             excluded = assign([ranked[each] for part in finding.parts[:1] for each in part.excluded], self.members)
             self._settle(finding, [box for choice in excluded for box in choice.boxes])
-        return findings
+        return found
 
     def answer(self, finding: Finding, size: tuple[int, int]) -> Answer:
         questions = [sighting.question for sighting in finding.sightings if sighting.question]
@@ -156,6 +164,14 @@ class Finder:
 
     def rank(self, scene: Scene, parts: Sequence[Part]) -> list[Ranking]:
         return rank(parts, self.pool(scene), self.encoder, self.checkpoint.grounder) if parts else []
+
+    def _rank_each(self, scenes: Sequence[Scene], parts: Sequence[Sequence[Part]]) -> list[dict[Part, Ranking]]:
+        """Each scene's parts, and those that they exclude."""
+        every = [list(dict.fromkeys([*own, *(each for part in own for each in part.excluded)])) for own in parts]
+        for feature in self.models.anchor_features:
+            Scene.look([scene for scene, own in zip(scenes, every, strict=True) if own], feature)
+        self.encoder.prepare([part.reading for own in every for part in own], appearance=not self.models.own_features)
+        return [dict(zip(own, self.rank(scene, own), strict=True)) for scene, own in zip(scenes, every, strict=True)]
 
     def _settle(self, finding: Finding, excluded: Sequence[Box]) -> None:
         """The sentence stands or falls as a whole, and then loses only a phrase that is plainly missing."""

@@ -22,5 +22,5 @@ class Decoupler(Protocol):
     def split(self, scene: Scene, expression: str) -> tuple[list[Part], Trace]:
         """No parts means that nothing matches."""
 
-    def look_for(self, scene: Scene, rankings: Sequence[Ranking]) -> list[Sighting]:
-        """A second word on each part, once the detectors' evidence is in."""
+    def look_for(self, scenes: Sequence[Scene], rankings: Sequence[Ranking]) -> list[Sighting]:
+        """A second word on each part, once the detectors' evidence is in. Each ranking comes with its scene."""

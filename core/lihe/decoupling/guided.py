@@ -41,7 +41,7 @@ class Guided:
     def split(self, scene: Scene, expression: str) -> tuple[list[Part], Trace]:
         return self.splitter.split(self.lexicon.words(expression)), Trace(decoupler="guided")
 
-    def look_for(self, scene: Scene, rankings: Sequence[Ranking]) -> list[Sighting]:
+    def look_for(self, scenes: Sequence[Scene], rankings: Sequence[Ranking]) -> list[Sighting]:
         glances = list(map(glance_features, rankings))
         sightings = [Sighting(logit(self.decisions["glance"], each), None, {"glance": each}) for each in glances]
         unsure = {}
@@ -53,15 +53,16 @@ class Guided:
             # The VLM has never heard of a taught concept, so it has no say in one.
             elif not ranking.taught and (self.always_ask or sightings[index].logit < PLAIN_TO_SEE):
                 unsure[index] = question(ranking.part.reading, short=bool(self.probe))
-        for (index, text), said in zip(unsure.items(), self._said(scene, list(unsure.values())), strict=True):
+        replies = self._said([(scenes[index], text) for index, text in unsure.items()])
+        for (index, text), said in zip(unsure.items(), replies, strict=True):
             name, features = "probed" if self.probe else "exists", existence_features(rankings[index], said)
             asked = Question(text=text, yes=round(float(expit(said)), 4))
             evidence = {**sightings[index].evidence, name: features}
             sightings[index] = Sighting(logit(self.decisions[name], features), asked, evidence)
         return sightings
 
-    def _said(self, scene: Scene, questions: list[str]) -> list[float]:
+    def _said(self, questions: list[tuple[Scene, str]]) -> list[float]:
         if not questions:
             return []
-        answers = scene.ask(questions, self.depth)
+        answers = Scene.ask_each(questions, self.depth)
         return (answers @ torch.tensor(self.probe.weights) + self.probe.bias if self.probe else answers[:, 0]).tolist()

@@ -55,7 +55,7 @@ class Prompted:
         parts = [Part(read(tidy(self.lexicon.words(phrase))), count) for phrase, count in counts.items()]
         return parts, Trace(decoupler="prompted", reply=reply, notes=notes)
 
-    def look_for(self, scene: Scene, rankings: Sequence[Ranking]) -> list[Sighting]:
+    def look_for(self, scenes: Sequence[Scene], rankings: Sequence[Ranking]) -> list[Sighting]:
         return [Sighting(TAKEN_AS_SEEN)] * len(rankings)
 
 

@@ -47,8 +47,8 @@ def fill(
 class ScriptedEngine:
     """Gives `answer`s, and notes what it was asked."""
 
-    def __init__(self, checkpoint: str = "scripted", seconds: float = 0.0) -> None:
-        self.checkpoint, self.seconds = checkpoint, seconds
+    def __init__(self, checkpoint: str = "scripted", seconds: float = 0.0, batch_size: int = 1) -> None:
+        self.checkpoint, self.seconds, self.batch_size = checkpoint, seconds, batch_size
         self.asked: list[tuple[str, list[str]]] = []
 
     def describe(self) -> dict[str, Any]:
@@ -56,6 +56,12 @@ class ScriptedEngine:
 
     def load(self, progress: Progress = quiet) -> None:
         """There is nothing to load."""
+
+    def stage(self, photo: Photo, one: bool = False) -> Photo:
+        return photo
+
+    def ground_photos(self, asked: Iterable[tuple[Photo, Sequence[str]]], one: bool = False) -> list[list[Answer]]:
+        return [self.ground_many(photo, expressions, one) for photo, expressions in asked]
 
     def ground_many(self, photo: Photo, expressions: Sequence[str], one: bool = False) -> list[Answer]:
         self.asked.append((photo.name, list(expressions)))

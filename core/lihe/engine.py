@@ -1,6 +1,6 @@
 """The engine: a photo and an expression in, an answer out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any
@@ -34,6 +34,11 @@ class Engine:
     @property
     def device_name(self) -> str:
         return str(self.models.device)
+
+    @property
+    def batch_size(self) -> int:
+        """How many photos are best given to `ground_photos` at once."""
+        return self.models.batcher.size
 
     def load(self, progress: Progress = quiet) -> None:
         """Download and load the models now, and not at the first request."""
@@ -69,27 +74,44 @@ class Engine:
 
     def ground_many(self, photo: PhotoLike, expressions: Sequence[str], one: bool = False) -> list[Answer]:
         """Much faster than one call for each."""
-        cleaned = [clean_expression(expression) for expression in expressions]
-        with self._turns.take():
-            scene = self._scene(photo)
-            return self._finder().answers(scene, cleaned, one=one)
+        return self.ground_photos([(photo, expressions)], one)[0]
+
+    def ground_photos(
+        self, asked: Iterable[tuple[PhotoLike | Scene, Sequence[str]]], one: bool = False
+    ) -> list[list[Answer]]:
+        """Each photo's answers. On a GPU this is faster than one call for each."""
+        cleaned = [(photo, list(map(clean_expression, expressions))) for photo, expressions in asked]
+        answers: list[list[Answer]] = []
+        while batch := cleaned[len(answers) : len(answers) + self.batch_size]:
+            with self.finder() as finder:
+                scenes = [(self._scene(photo), expressions) for photo, expressions in batch]
+                for (scene, _), findings in zip(scenes, finder.find_each(scenes, one=one), strict=True):
+                    answers.append([finder.answer(finding, scene.size) for finding in findings])
+        return answers
+
+    def stage(self, photo: Photo, one: bool = False) -> Scene:
+        """A photo decoded and resized for `ground_photos`. After `load`, threads can do this while others answer."""
+        scene = Scene(photo, self.models)
+        asks = self.settings.decoupler == "guided" and not one
+        scene.stage([*self.models.anchor_features, "image tokens"] if asks else self.models.anchor_features)
+        return scene
 
     def ground_phrase(self, photo: PhotoLike, text: str, taken: Sequence[Box] = ()) -> Phrase:
         """The best box for a phrase about one thing, other than the boxes `taken`."""
         text = clean_expression(text)
-        with self._turns.take():
-            return self._finder().phrase(self._scene(photo), text, taken)
+        with self.finder() as finder:
+            return finder.phrase(self._scene(photo), text, taken)
 
     def similar(self, photo: PhotoLike, box: Box) -> list[Candidate]:
         """The other things in the photo that are like the one in this box."""
-        with self._turns.take():
-            return self._finder().similar(self._scene(photo), box)
+        with self.finder() as finder:
+            return finder.similar(self._scene(photo), box)
 
     def suggest(self, photo: PhotoLike) -> list[str]:
         """Expressions for things in the photo, in the VLM's words."""
-        with self._turns.take():
+        with self.finder() as finder:
             scene = self._scene(photo)
-            return list(write_expressions(scene, self._finder().pool(scene)))
+            return list(write_expressions(scene, finder.pool(scene)))
 
     @contextmanager
     def finder(self) -> Iterator[Finder]:
@@ -97,8 +119,8 @@ class Engine:
         with self._turns.take():
             yield self._finder()
 
-    def _scene(self, photo: PhotoLike) -> Scene:
-        return self.models.scene(_opened(photo))
+    def _scene(self, photo: PhotoLike | Scene) -> Scene:
+        return photo if isinstance(photo, Scene) else self.models.scene(_opened(photo))
 
     def _finder(self) -> Finder:
         name = self._catalogue.chosen

@@ -63,7 +63,8 @@ class Fussy(ScriptedEngine):
         return super().ground_many(photo, expressions, one)
 
 
-def test_a_row_that_fails_costs_only_itself(rows_file, tmp_path):
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_a_row_that_fails_costs_only_itself(rows_file, tmp_path, batch_size):
     (tmp_path / "cut.png").write_bytes(photo(1).data[:60])
     cases = [
         ({"image": "gone.png", "expression": "a", "boxes": [[1, 1, 2, 2]]}, "gone.png: the photo cannot be read"),
@@ -75,14 +76,27 @@ def test_a_row_that_fails_costs_only_itself(rows_file, tmp_path):
         ({"image": "1.png"}, "line 7: expression"),
         ("{not json", "line 8: this is not JSON"),
     ]
-    file = rows_file([*(row for row, _ in cases), {"image": "1.png", "expression": "the dog"}])
-    labelled = label_file(Fussy(), file, tmp_path / "out.jsonl")
-    *failed, good = read(tmp_path / "out.jsonl")
-    assert (labelled.rows, labelled.failed) == (9, 8)
+    file = rows_file([*(row for row, _ in cases), *({"image": f"{n}.png", "expression": "the dog"} for n in (1, 2))])
+    labelled = label_file(Fussy(batch_size=batch_size), file, tmp_path / "out.jsonl")
+    *failed, good, other = read(tmp_path / "out.jsonl")
+    assert (labelled.rows, labelled.failed) == (10, 8)
     for row, (_, message) in zip(failed, cases, strict=True):
         assert message in row["error"]
         assert "boxes" not in row
     assert "boxes" in good
+    assert "boxes" in other
+
+
+def test_photos_reach_the_engine_in_batches_and_a_long_list_takes_several_turns(rows_file):
+    class Counting(ScriptedEngine):
+        def ground_photos(self, asked, one=False):
+            turns.append([len(expressions) for _, expressions in asked])
+            return super().ground_photos(asked, one)
+
+    turns = []
+    file = rows_file([*shuffled(6), *({"image": "0.png", "expression": f"more {n}"} for n in range(40))])
+    assert list(label_rows(Counting(batch_size=4), file)) == list(label_rows(ScriptedEngine(), file))
+    assert turns == [[32, 1, 1, 1], [9], [1, 1]]
 
 
 class Dying(ScriptedEngine):

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from statistics import median
 from typing import TYPE_CHECKING, Literal
 
 from lihe.analysis.study import counted
@@ -106,18 +105,21 @@ def trial(workspace: Workspace, engine: "Engine", batch: Batch, photos: int = 5,
     ids, items = workspace.backlog.photos(batch.wanted())
     sample = list(works(workspace, batch.wanted(), random.sample(ids, min(max(photos, 0), len(ids)))))
     answers: list[Tried] = []
-    paces = []
+    seconds = None
     engine.load(progress)
-    since = time.perf_counter()
-    for done, answered in enumerate(answer_photos(engine, sample, batch.one), 1):
-        photo = workspace.photos.get(answered.key)
-        answers += [Tried(photo, expression, said) for expression, said in answered.said.items()]
-        if good := sum(isinstance(said, Answer) for said in answered.said.values()):
-            paces.append((time.perf_counter() - since) / effort_of(1, good))
-        progress("Trying", done, len(sample))
-        since = time.perf_counter()
-    # The median, as the first photo also warms the models up.
-    seconds = median(paces) * effort_of(len(ids), items) if paces else None
+    done = 0
+    # The first photo also warms the models up, so its pace counts only if no other's is known.
+    for some in (sample[:1], sample[1:]):
+        since, effort = time.perf_counter(), 0.0
+        for answered in answer_photos(engine, some, batch.one):
+            photo = workspace.photos.get(answered.key)
+            answers += [Tried(photo, expression, said) for expression, said in answered.said.items()]
+            if good := sum(isinstance(said, Answer) for said in answered.said.values()):
+                effort += effort_of(1, good)
+            done += 1
+            progress("Trying", done, len(sample))
+        if effort:
+            seconds = (time.perf_counter() - since) / effort * effort_of(len(ids), items)
     return Trial(answers, Estimate(len(ids), items, seconds))
 
 

@@ -132,6 +132,7 @@ class Worker:
         works = [work for some in batch["works"] for work in pickle.loads(some)]
         result: object
         try:
+            self._engine().load()
             result = [(answered.key, answered.said) for answered in answer_photos(self._engine(), works, self._one)]
         except ModelError as error:
             result = ModelError(f"On a Ray worker: {error}")

@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from editor_driver import encoded, plain_photo, predicted
+from editor_driver import encoded, phrase, plain_photo, predicted
 from lihe import photos
 
 RED = (30, 20, 110, 70)
@@ -79,6 +79,29 @@ def test_photos_are_dropped_and_pasted_but_links_are_not_fetched(editor, site, w
     editor.page.evaluate(_HAND_OVER, ["drop", None, f"{site.url}/studio/examples/cat.jpg"])
     expect(editor.notice).to_contain_text("Links are not fetched")
     assert workspace.photos.count() == 2
+
+
+def test_a_dropped_folder_gives_its_photos_in_order_and_nothing_else(editor, workspace, tmp_path):
+    folder, names = tmp_path / "trip", ["2.PNG", "10.png", "day two/1.png"]
+    (folder / "day two").mkdir(parents=True)
+    for name in [*names, "._2.png", "notes.txt"]:
+        (folder / name).write_bytes(plain_photo().data if name in names else b"no photo")
+    browser = editor.page.context.new_cdp_session(editor.page)
+    data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 300, "data": data})
+    expect(editor.button("trip/day two/1.png")).to_be_attached()
+    expect(editor.notice).to_have_count(0)
+    assert [photo.name for photo in reversed(workspace.photos.recent())] == [f"trip/{name}" for name in names]
+
+
+def test_saving_goes_on_through_a_batch_after_a_reload(editor, workspace):
+    first, second = (predicted(workspace, "a cat", phrase("a cat", RED)) for _ in range(2))
+    editor.page.reload()
+    expect(editor.root.locator(".thumbnail")).to_have_count(2)
+    editor.open(first)
+    editor.press("Enter")
+    editor.shows(second)
 
 
 @pytest.mark.parametrize(

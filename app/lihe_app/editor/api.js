@@ -23,7 +23,7 @@ export const get = (path) => call(path);
 export const remove = (path) => call(path, { method: "DELETE" });
 export const post = (path, body = {}, options = {}) =>
   call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), ...options });
-export const upload = (file) => call(`photos?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
+export const upload = (file, name) => call(`photos?name=${encodeURIComponent(name)}`, { method: "POST", body: file });
 
 export const photoUrl = (photo, size) => `/studio/photos/${size}/${photo.digest}`;
 

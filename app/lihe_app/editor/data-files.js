@@ -1,7 +1,8 @@
 // The files of an import: chosen or dropped, and uploaded once however many dry runs come first.
 
 import { Refusal } from "./api.js";
-import { counted, visible } from "./dom.js";
+import { counted } from "./dom.js";
+import { onDrop } from "./drops.js";
 
 const AT_ONCE = 4;
 
@@ -16,23 +17,9 @@ export class Files {
       });
     }
     parts.clear.addEventListener("click", () => this.clear());
-
-    const carriesFiles = ({ dataTransfer }) => visible(root) && dataTransfer.types.includes("Files");
-    addEventListener("dragover", (event) => {
-      if (!carriesFiles(event)) return;
-      event.preventDefault();
-      root.classList.add("dropping");
-    });
-    addEventListener("dragleave", (event) => event.relatedTarget || root.classList.remove("dropping"));
-    addEventListener("drop", async (event) => {
-      if (!carriesFiles(event)) return;
-      event.preventDefault();
-      root.classList.remove("dropping");
+    onDrop(root, (files) => {
       dropped();
-      const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-      const folderOrFile = (item, entry = item.webkitGetAsEntry(), file = item.getAsFile()) =>
-        entry?.isDirectory ? filesIn(entry) : { file, name: file.name };
-      this.add((await Promise.all(items.map((item) => folderOrFile(item)))).flat());
+      this.add(files);
     });
     this.clear();
   }
@@ -88,17 +75,4 @@ async function upload(token, number, { file, name }) {
   const { detail = `The server failed (${response.status}). Its log says why.` } = await response.json().catch(() => ({}));
   if (response.status === 413) return detail;
   throw new Refusal(detail, response.status);
-}
-
-async function filesIn(entry) {
-  const name = entry.fullPath.slice(1);
-  if (entry.isFile) return [{ name, file: await new Promise((resolve) => entry.file(resolve, () => resolve(null))) }];
-  const [reader, found] = [entry.createReader(), []];
-  // A reader hands out a hundred entries at a time.
-  for (;;) {
-    const entries = await new Promise((resolve) => reader.readEntries(resolve, () => resolve(null)));
-    if (!entries) found.push({ name, file: null });
-    if (!entries?.length) return found.flat(2);
-    found.push(await Promise.all(entries.map(filesIn)));
-  }
 }

@@ -2,15 +2,17 @@
 
 import { Refusal, upload, visit } from "./api.js";
 import { counted, visible } from "./dom.js";
+import { onDrop } from "./drops.js";
 import { dismiss, hint, problem, working } from "./notices.js";
 
 /** `added(photo, previous)` is called for each photo, with the one of its batch that came before it. */
 export function takePhotos(root, chooser, added) {
   let lastBatch = Promise.resolve();
-  const take = (files, refused = []) => (lastBatch = lastBatch.then(() => send(files, refused, added)));
+  const take = (files) => (lastBatch = lastBatch.then(() => send(files, added)));
+  const takeLoose = (files) => take([...files].map((file) => ({ file, name: file.name })));
 
   chooser.addEventListener("change", () => {
-    take([...chooser.files]);
+    takeLoose(chooser.files);
     chooser.value = "";
   });
   addEventListener("paste", (event) => {
@@ -18,42 +20,34 @@ export function takePhotos(root, chooser, added) {
     // Office programs put a picture of copied text beside the text itself.
     if (!visible(root) || !files.length || (event.target.matches?.("input") && types.includes("text/plain"))) return;
     event.preventDefault();
-    take([...files]);
+    takeLoose(files);
   });
 
-  const carriesPhotos = ({ dataTransfer }) => visible(root) && ["Files", "text/uri-list"].some((type) => dataTransfer.types.includes(type));
-  addEventListener("dragover", (event) => {
-    if (!carriesPhotos(event)) return;
-    event.preventDefault();
-    root.classList.add("dropping");
-  });
-  addEventListener("dragleave", (event) => event.relatedTarget || root.classList.remove("dropping"));
-  addEventListener("drop", (event) => {
-    if (!carriesPhotos(event)) return;
-    event.preventDefault();
-    root.classList.remove("dropping");
-    const entries = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-    if (!entries.length) return hint("Links are not fetched. Save the photo, or copy and paste it.");
-    const folders = entries.map((entry) => entry.webkitGetAsEntry()).filter((entry) => entry?.isDirectory);
-    const files = entries.filter((entry) => !entry.webkitGetAsEntry()?.isDirectory).map((entry) => entry.getAsFile());
-    take(files, folders.map(({ name }) => `${name}: this is a folder. Drop its photos, or import it in the Data tab.`));
+  // A folder also holds notes and the system's hidden files. A file that is dropped by itself is always tried.
+  const suffixes = chooser.accept.split(",");
+  const isPhoto = (name) => !name.includes("/.") && suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
+  onDrop(root, (files) => {
+    const photos = files.filter(({ name, file }) => !file || !name.includes("/") || isPhoto(name));
+    if (photos.length) take(photos);
+    else hint("The folder has no photos.");
   });
 }
 
-async function send(files, refused, added) {
-  const total = files.length + refused.length;
+async function send(files, added) {
+  const [total, refused] = [files.length, []];
   let previous;
   dismiss("refused");
-  for (const [index, file] of files.entries()) {
-    working("adding", total > 1 ? `Adding photo ${index + 1} of ${files.length}…` : "Adding the photo…");
+  for (const [index, { file, name }] of files.entries()) {
+    working("adding", total > 1 ? `Adding photo ${index + 1} of ${total}…` : "Adding the photo…");
     try {
+      if (!file) throw new Refusal("the browser cannot read it.");
       if (file.size > visit.max_bytes) throw new Refusal(`the file is over the limit of ${visit.max_bytes / 1e6} MB.`);
-      const photo = await upload(file);
+      const photo = await upload(file, name);
       added(photo, previous);
       previous = photo;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      refused.push(error.message.startsWith(file.name) ? error.message : `${file.name}: ${error.message}`);
+      refused.push(error.message.startsWith(name) ? error.message : `${name}: ${error.message}`);
     }
   }
   dismiss("adding");

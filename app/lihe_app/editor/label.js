@@ -133,8 +133,8 @@ class Labelling {
     editor.focus();
     await editor.run("predict", item);
     // The models are idle while the person checks this answer.
-    const next = this.strip.neighbour(1);
-    if (next && !next.saved) prepare(next);
+    const next = this.strip.unlabelled();
+    if (next) prepare(next);
   }
 
   /** Save, then go to the photo's next unsaved item, or else to the next photo if that is still to be labelled. */
@@ -143,9 +143,9 @@ class Labelling {
     if (!sheet.active) return editor.run("type");
     const item = sheet.active;
     if (!editor.ready() || !(await editor.save()) || sheet !== this.sheet || item !== sheet.active || item.edited) return;
-    const [waiting, next] = [sheet.items.find(waits), this.strip.neighbour(1)];
+    const [waiting, next] = [sheet.items.find(waits), this.strip.unlabelled()];
     if (waiting) sheet.activate(waiting);
-    else if (next && !next.saved && !this.unused(sheet).length) await this.open(next);
+    else if (next && !this.unused(sheet).length) await this.open(next);
     else editor.run("type");
   }
 

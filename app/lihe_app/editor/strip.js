@@ -62,6 +62,11 @@ export class Strip {
     return this.place < 0 ? undefined : this.photos[this.place + step];
   }
 
+  /** The photo to label next. A batch runs down the column as it is added, but up it once that is fetched again. */
+  unlabelled() {
+    return [this.neighbour(1), this.neighbour(-1)].find((photo) => photo && !photo.saved);
+  }
+
   /** Put a photo at the top, or after another, so that a batch keeps its order. */
   insert(photo, after) {
     if (photo.digest === after?.digest) return;

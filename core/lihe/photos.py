@@ -3,6 +3,7 @@
 import hashlib
 import io
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ WORKING_SIDE = 1024
 # Named, because Pillow would hand some other formats, such as EPS, to an outside program.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif")
+JPEG_SEGMENT = re.compile(rb"\xff[\xc0-\xc2\xc4\xda\xdb\xdd\xe0-\xef\xfe]")  # frame, tables, scan and metadata
+JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7]")  # not a stuffed byte or a restart, which lie inside a scan
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -53,9 +56,7 @@ class Photo:
     def size(self) -> tuple[int, int]:
         """Width and height as displayed."""
         with self._image() as image:
-            # Pillow's TIFF reader already reports the turned size.
-            turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            return (image.height, image.width) if turned else image.size
+            return _upright_size(image)
 
     @cached_property
     def picture(self) -> Image.Image:
@@ -74,11 +75,13 @@ class Photo:
                 picture.thumbnail((longest, longest))
             return picture
 
-    def check(self) -> None:
-        """Raise PhotoError unless the whole file decodes."""
-        with self._image() as image:
+    def check(self) -> tuple[int, int]:
+        """Raise PhotoError unless the whole file decodes. Gives its size."""
+        with Photo(self.name, _without_scans(self.data))._image() as image:
+            size = _upright_size(image)
             image.draft(None, (1, 1))
             image.load()
+            return size
 
     @contextmanager
     def _image(self) -> Iterator[Image.Image]:
@@ -97,6 +100,28 @@ class Photo:
             raise PhotoError(f"{self.name}: this is not a photo in a known format ({', '.join(FORMATS)}).") from error
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
             raise PhotoError(f"{self.name}: the photo is damaged or cut short ({error}).") from error
+
+
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    # Pillow's TIFF reader already reports the turned size.
+    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (image.height, image.width) if turned else image.size
+
+
+def _without_scans(data: bytes) -> bytes:
+    """A JPEG that runs unbroken to its end marker, less its scans' bits. Any other file is given back whole.
+
+    libjpeg accepts any bits in a scan, so the short file decodes only if the whole one does, and much sooner.
+    """
+    at, segments = 2, [data[:2]]
+    while segments[0] == b"\xff\xd8" and JPEG_SEGMENT.match(data, at) and len(segments) < 1000:
+        end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
+        segments.append(data[at:end])
+        after_scan = data.startswith(b"\xff\xda", at) and JPEG_MARKER.search(data, end)
+        at = after_scan.start() if after_scan else end
+        if after_scan and after_scan[0] == b"\xff\xd9":
+            return b"".join(segments) + after_scan[0]
+    return data
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -1,6 +1,9 @@
 """Photos, data sets, items and predictions."""
 
+import io
+
 import pytest
+from PIL import Image
 
 from generated import answer, fill, photo
 from lihe.errors import LiheError, PhotoError
@@ -23,6 +26,18 @@ def test_a_damaged_photo_is_refused_and_leaves_nothing(workspace):
         workspace.photos.add(Photo("cut.png", photo(1).data[:60]))
     assert workspace.photos.count() == 0
     assert not list(workspace.folder.glob("photos/*/*"))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_the_quick_check_of_a_jpeg_refuses_what_decoding_refuses(progressive):
+    Image.effect_noise((64, 48), 60).save(file := io.BytesIO(), "JPEG", progressive=progressive)
+    whole = file.getvalue()
+    assert Photo("a.jpg", whole + b"a phone's video").check() == (64, 48)
+    table = whole.rindex(b"\xff\xc4") + 5
+    for damaged in (whole[:-200], whole[:table] + b"\xfe" * 16 + whole[table + 16 :]):
+        for decode in (Photo.check, Photo.pixels):
+            with pytest.raises(PhotoError, match="damaged"):
+                decode(Photo("a.jpg", damaged))
 
 
 @pytest.mark.parametrize(("content", "message"), [(None, "is missing from"), (photo(2).data, "has changed")])

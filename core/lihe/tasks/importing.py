@@ -119,7 +119,6 @@ class _Import:
         self.workspace, self.report, self.finder, self.intake = workspace, report, finder, intake
         self.trust, self.split, self.progress = trust, split, progress
         self.first: dict[str, Arrived] = {}  # by digest: each photo as it first arrived
-        self.stored: dict[str, StoredPhoto] = {}
         self.answers: dict[tuple[str, str, str | int | None], int] = {}
         self.rows_read = 0
 
@@ -224,30 +223,34 @@ class _Import:
                 self._news(line)
             return
         with self.workspace.transaction():
-            placed = {(line.photo.digest, line.image, line.split): line for line in lines}
-            for line in placed.values():
-                self._register(line)
+            placed = {(line.photo.digest, line.image, line.split): line for line in lines}.values()
+            stored = self.workspace.photos.register(
+                [(self._staged(line), line.split) for line in placed], self.report.dataset
+            )
             news = [(line, *new) for line in lines if (new := self._news(line))]
-            added = self.workspace.items.add_many([self._new_item(line, said) for line, said, _ in news])
+            added = self.workspace.items.add_many(
+                [self._new_item(stored[line.photo.digest], line, said) for line, said, _ in news]
+            )
             self._predict([(item.id, said) for item, (_, said, _) in zip(added, news, strict=True)], run)
             for item, (_, said, before) in zip(added, news, strict=True):
-                if said.label:
-                    version, reviewer = before.version if before else 0, said.by or "import"
-                    self.workspace.reviews.save(
-                        item.id, said.label, version=version, reviewer=reviewer, source="import"
-                    )
+                reviews, reviewer = self.workspace.reviews, said.by or "import"
+                if said.label and item.outcome == "new":
+                    reviews.import_first(item.id, said.label, reviewer)
+                elif said.label:
+                    version = before.version if before else 0
+                    reviews.save(item.id, said.label, version=version, reviewer=reviewer, source="import")
 
-    def _register(self, line: _Line) -> None:
+    def _staged(self, line: _Line) -> StagedPhoto:
+        """The line's photo, under the line's name for it."""
         kept = line.photo.kept
         assert kept is not None
         if isinstance(kept, StoredPhoto):
             file = kept.path if kept.in_place else kept.path.relative_to(self.workspace.folder).as_posix()
-            kept = StagedPhoto(kept.digest, kept.size, kept.name, str(file), kept.in_place)
-        named = replace(kept, name=line.image)
-        self.stored[kept.digest] = self.workspace.photos.register(named, self.report.dataset, split=line.split)
+            return StagedPhoto(kept.digest, kept.size, line.image, str(file), kept.in_place, True)
+        return kept if kept.name == line.image else replace(kept, name=line.image)
 
-    def _new_item(self, line: _Line, said: Meaning) -> NewItem:
-        photo, dataset = self.stored[line.photo.digest], self.report.dataset
+    def _new_item(self, photo: StoredPhoto, line: _Line, said: Meaning) -> NewItem:
+        dataset = self.report.dataset
         return NewItem(photo, said.expression, dataset, line.image, said.row_id, said.split, said.v, said.extras)
 
     def _predict(self, items: list[tuple[int, Meaning]], unnamed: str) -> None:

@@ -43,9 +43,10 @@ class Finder:
         """Raises PhotoError. An uploaded or packed file can name only files that came with it."""
         for place in places(rows_file.name, image):
             if rows_file.path and not rows_file.uploaded:
-                path = Path(os.path.abspath(rows_file.path.parent / place))  # noqa: PTH100 (links stay as they are)
-                if (known := self._by_place.get(str(path))) or os.path.isfile(path):  # noqa: PTH113 (never raises)
-                    return known or self._by_place.setdefault(str(path), Source.at(path, image))
+                # Links stay as they are, and pathlib would take longer than reading the photo.
+                path = os.path.abspath(os.path.join(rows_file.path, "..", place))  # noqa: PTH100, PTH118
+                if (known := self._by_place.get(path)) or os.path.isfile(path):  # noqa: PTH113 (never raises)
+                    return known or self._by_place.setdefault(path, Source.at(Path(path), image))
             elif known := self._by_place.get(beside(rows_file, place)):
                 return known
         wanted = _parts(UPLOAD_PREFIX.sub("", image))
@@ -140,13 +141,11 @@ class Intake:
             return Arrived(found.digest, found.size, True, found)
         try:
             photo = open_photo(found)
-            known = self._workspace.photos.by_digest(photo.digest)
             if not self._dry_run:
                 staged = self._workspace.photos.stage(photo, self._left_at(found))
-                return Arrived(staged.digest, staged.size, known is not None, staged)
-            if not known:
-                photo.check()
-            return Arrived(photo.digest, photo.size, known is not None, None)
+                return Arrived(staged.digest, staged.size, staged.known, staged)
+            known = self._workspace.photos.by_digest(photo.digest)
+            return Arrived(photo.digest, known.size if known else photo.check(), known is not None, None)
         except PhotoError as error:
             return PhotoError(str(error))  # without its traceback, which holds the photo's bytes
 

@@ -78,6 +78,9 @@ class Database:
                 yield connection
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
+        # An import asks many times for each row. The enclosing block names the cause of an error.
+        if held := getattr(self._local, "connection", None):
+            return list(held.execute(sql, parameters))
         with self._connection() as connection:
             return connection.execute(sql, parameters).fetchall()
 

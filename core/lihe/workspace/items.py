@@ -66,9 +66,7 @@ class Items:
         """One transaction, so give it hundreds at a time. `clean_expression` must accept every expression."""
         with self._db.writing() as connection:
             datasets = {name: ensure_dataset(self._db, name) for name in {item.dataset for item in items}}
-            places = ((datasets[i.dataset], i.photo.id, i.image or i.photo.name, i.split) for i in items)
-            for place in dict.fromkeys(places):
-                join(self._db, *place)
+            join(self._db, ((datasets[i.dataset], i.photo.id, i.image or i.photo.name, i.split) for i in items))
             newest = self._db.value("SELECT coalesce(max(id), 0) FROM items")
             added = [self._add(item, datasets[item.dataset]) for item in items]
             # In one statement: from a trigger, the word index would be flushed once for every item.

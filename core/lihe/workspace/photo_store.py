@@ -1,6 +1,7 @@
 """Photo files, kept by the hash of their content."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -8,7 +9,7 @@ from lihe.files import write_whole
 from lihe.photos import SUFFIXES, Photo
 from lihe.workspace.database import Database, NotFoundError, WorkspaceError
 from lihe.workspace.datasets import dataset_id, ensure_dataset, is_held_out
-from lihe.workspace.loading import PHOTO_COLUMNS, photo_from
+from lihe.workspace.loading import AMONG, PHOTO_COLUMNS, photo_from
 from lihe.workspace.records import DEFAULT_DATASET, StoredPhoto
 
 PAGE = 500
@@ -28,6 +29,7 @@ class StagedPhoto:
     name: str
     file: str  # relative to the workspace, or absolute if left in place
     in_place: bool
+    known: bool  # the workspace had it
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ class Photos:
         self, photo: Photo, dataset: str = DEFAULT_DATASET, *, split: str | None = None, in_place: Path | None = None
     ) -> StoredPhoto:
         """Keep a photo under `photo.name`. The same content is stored once."""
-        return self.register(self.stage(photo, in_place), dataset, split=split)
+        return self.register([(self.stage(photo, in_place), split)], dataset)[photo.digest]
 
     def stage(self, photo: Photo, in_place: Path | None = None) -> StagedPhoto:
         """The slow half of `add`: check and copy. It takes no lock, so do it outside a transaction, on any thread."""
@@ -58,29 +60,36 @@ class Photos:
             width, height, file, outside = known[0]
             size = (width, height)
             if not outside and _holds(self._folder / file, photo):
-                return StagedPhoto(photo.digest, size, photo.name, file, False)
+                return StagedPhoto(photo.digest, size, photo.name, file, False, True)
         else:
-            photo.check()
-            size = photo.size
+            size = photo.check()
         if in_place:
-            return StagedPhoto(photo.digest, size, photo.name, str(in_place.absolute()), True)
+            return StagedPhoto(photo.digest, size, photo.name, str(in_place.absolute()), True, bool(known))
         file = file_for(photo)
         if not _holds(self._folder / file, photo):
             self._copy(photo, self._folder / file)
-        return StagedPhoto(photo.digest, size, photo.name, file, False)
+        return StagedPhoto(photo.digest, size, photo.name, file, False, bool(known))
 
-    def register(self, staged: StagedPhoto, dataset: str = DEFAULT_DATASET, *, split: str | None = None) -> StoredPhoto:
-        """The quick half of `add`. Many can share one `Workspace.transaction`."""
-        with self._db.writing():
-            if not (self._folder / staged.file).is_file():
-                raise NotFoundError(f"{staged.name}: the photo was deleted while it was being added. Add it again.")
-            photo_id = self._db.value(
+    def register(self, staged: Sequence[tuple[StagedPhoto, str | None]], dataset: str) -> dict[str, StoredPhoto]:
+        """The quick half of `add`, for photos with their splits. Gives them by digest."""
+        if not staged:
+            return {}
+        with self._db.writing() as connection:
+            for photo, _ in staged:
+                if not (photo.in_place or (self._folder / photo.file).is_file()):
+                    raise NotFoundError(f"{photo.name}: the photo was deleted while it was being added. Add it again.")
+            connection.executemany(
                 """INSERT INTO photos (digest, width, height, name, file, in_place) VALUES (?, ?, ?, ?, ?, ?)
-                ON CONFLICT DO UPDATE SET file = excluded.file, in_place = excluded.in_place RETURNING id""",
-                [staged.digest, *staged.size, staged.name, staged.file, staged.in_place],
+                ON CONFLICT DO UPDATE SET file = excluded.file, in_place = excluded.in_place""",
+                [(photo.digest, *photo.size, photo.name, photo.file, photo.in_place) for photo, _ in staged],
             )
-            join(self._db, ensure_dataset(self._db, dataset), photo_id, staged.name, split)
-            return self.get(photo_id)
+            digests, number = json.dumps([photo.digest for photo, _ in staged]), ensure_dataset(self._db, dataset)
+            ids = {
+                row[0]: row[1]
+                for row in self._db.rows(f"SELECT digest, id FROM photos WHERE digest {AMONG}", [digests])
+            }
+            join(self._db, [(number, ids[photo.digest], photo.name, split) for photo, split in staged])
+            return {photo.digest: photo for photo in self._select(f"digest {AMONG}", digests)}
 
     def get(self, photo_id: int) -> StoredPhoto:
         for photo in self._select("id = ?", photo_id):
@@ -166,14 +175,18 @@ class Photos:
             ) from error
 
 
-def join(db: Database, dataset_id: int, photo_id: int, name: str, split: str | None) -> None:
-    """Record that a data set knows a photo by this name and in this split."""
-    if not db.value("SELECT 1 FROM members WHERE dataset_id = ? AND photo_id = ? LIMIT 1", [dataset_id, photo_id]):
-        db.change("UPDATE datasets SET photos = photos + 1 WHERE id = ?", [dataset_id])
-    db.change(
-        "INSERT INTO members VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        [dataset_id, photo_id, name, split or "", _file_name(name), is_held_out(split)],
-    )
+def join(db: Database, places: Iterable[tuple[int, int, str, str | None]]) -> None:
+    """Record that a data set knows a photo by a name and in a split, for each such four."""
+    members = [
+        (*ids, name, split or "", _file_name(name), is_held_out(split)) for *ids, name, split in dict.fromkeys(places)
+    ]
+    with db.writing() as connection:
+        connection.executemany(
+            """UPDATE datasets SET photos = photos + 1
+            WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM members WHERE dataset_id = ?1 AND photo_id = ?2)""",
+            {member[:2] for member in members},
+        )
+        connection.executemany("INSERT INTO members VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", members)
 
 
 def file_for(photo: Photo) -> str:
@@ -183,7 +196,7 @@ def file_for(photo: Photo) -> str:
 
 
 def _file_name(name: str) -> str:
-    return PurePosixPath(name.replace("\\", "/")).name.casefold()
+    return name.replace("\\", "/").rpartition("/")[2].casefold()
 
 
 def _holds(path: Path, photo: Photo) -> bool:

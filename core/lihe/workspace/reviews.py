@@ -83,6 +83,11 @@ class Reviews:
             )
             return self._get(review_id)
 
+    def import_first(self, item_id: int, label: Label, reviewer: str) -> None:
+        """A quicker `save` for an item made in this transaction, which has no review or prediction to weigh."""
+        label = label.model_copy(update={"rejected": []})
+        record(self._db, item_id, label, reviewer=reviewer, source="import", picked="direct", prediction_id=None)
+
     def history(self, item_id: int) -> list[Review]:
         """Every version, oldest first."""
         rows = self._db.rows("SELECT * FROM reviews WHERE item_id = ? ORDER BY version", [item_id])

@@ -6,12 +6,14 @@ import zipfile
 
 import openpyxl
 import pytest
+from typer.testing import CliRunner
 
 from format_cases import ABSENT, BLUES, RED, REVIEWED, TWO_WAY, bring, read_lines, red_box, save
 from lihe import LiheError
 from lihe.tasks.exporting import FORMATS, Choice, classes_from, export, shares_from
 from lihe.tasks.importing import import_files
 from lihe.workspace import Workspace
+from lihe_app.cli import app
 
 DOG = {"image": "a.jpg", "expression": "the dog"}
 
@@ -203,3 +205,9 @@ def test_the_commands_report_as_json_and_never_import_torch(tmp_path):
     assert (status, report["rows"]["new"], report["refused"][0]["where"]) == (1, 1, "line 3")
     status, report = run("export", tmp_path / "out.xlsx")
     assert (status, report["format"], report["rows"]) == (0, "Excel", 1)
+
+
+def test_an_empty_list_of_classes_is_refused_and_not_taken_for_all(tmp_path):
+    (tmp_path / "classes.txt").write_text("\n")
+    run = CliRunner().invoke(app, ["export", str(tmp_path / "out"), "--classes", str(tmp_path / "classes.txt")])
+    assert "classes.txt is empty" in str(run.exception)

@@ -87,6 +87,12 @@ def test_a_row_that_cannot_be_right_is_refused_by_line(workspace, tmp_path, said
     assert [item.expression for item in items(workspace)] == ["first", "last"]
 
 
+def test_phrases_are_cleaned_as_expressions_are(workspace, tmp_path):
+    row = {"image": "a.jpg", "expression": "cards", "boxes": [RED, RED], "phrases": [" red\tcard\0", ""]}
+    bring(workspace, tmp_path, [row])
+    assert next(workspace.items.stream()).review.phrases == ["red card", "cards"]
+
+
 def test_data_sets_keep_their_own_splits(workspace, tmp_path):
     typed = {"a.jpg": "Train.", "b.jpg": "ｖａｌ", "c.jpg": "testA", "d.jpg": None}
     rows = [DOG | {"image": image, "split": split} for image, split in typed.items()]

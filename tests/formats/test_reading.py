@@ -113,10 +113,12 @@ def test_a_bad_first_line_does_not_hide_json_lines(read):
         (b"\xd0\xcf\x11\xe0 old", "old .xls"),
         (workbook([["image", "expression"]])[:-30], "damaged"),
         ('{"images": [', "not JSON"),
+        ('```json\n{"images": []}\n```', "not JSON"),
+        ('// exported\n{"images": []}', "not JSON"),
         ('{"name": "settings"}', "not COCO"),
         ("[" * 100_000, "nested too deeply"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_file_that_cannot_be_read_is_named_with_the_cause(read, content, cause):
     with pytest.raises(LiheError, match=f"file: .*{cause}"):
@@ -143,6 +145,17 @@ def test_grefcoco_and_refzom_say_no_target_in_their_own_ways(read):
     assert [record.row.boxes for record in read(grefs)] == [BOTH, [], BOTH[1:]]
     zom = [ref([1, 2], "dogs", source="two"), ref(1, "cat", source="zero")]
     assert [record.row.boxes for record in read(pickle.dumps(zom))] == [BOTH, []]
+
+
+@pytest.mark.parametrize("spelled", [float, str])
+def test_an_id_is_one_id_whatever_its_type(read, spelled):
+    marks = [mark | {"image_id": spelled(7), "category_id": spelled(3)} for mark in INSTANCES["annotations"]]
+    assert read(INSTANCES | {"annotations": marks})[0].row.boxes == BOTH
+    assert read([ref([spelled(1), 2], "dogs", image_id=spelled(7))])[0].row.boxes == BOTH
+
+
+def test_a_retyped_header_does_not_make_a_models_answer_a_persons(read):
+    assert read("Image,Expression,Boxes,Label Source\na.jpg,dog,[],Model")[0].by_model
 
 
 def test_a_coco_crowd_leaves_its_class_open(read):

@@ -47,6 +47,19 @@ def settings_from(**options: Any) -> Settings:
         raise LiheError(f"A setting is wrong. {explain(error)}") from error
 
 
+def lines_of(file: Path | None) -> list[str]:
+    """The lines of a file that lists expressions."""
+    if file is None:
+        return []
+    try:
+        text = file.read_text("utf-8-sig")
+    except UnicodeError as error:
+        raise LiheError(f"{file} is not UTF-8 text. Save it as UTF-8, with one expression on each line.") from error
+    if not text.strip():
+        raise LiheError(f"{file} is empty. Write one expression on each line.")
+    return text.splitlines()
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """Progress on standard error: a bar for each stage on a terminal, a line for each tenth in a log."""
@@ -67,6 +80,6 @@ def progress_bars() -> Iterator[Progress]:
             tenth = 10 * done // total if total else done // 10_000
             if not err.is_terminal and tenths.get(stage) != tenth:
                 tenths[stage] = tenth
-                err.print(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
+                err.print(f"{stage}: {done:,} of {total:,}" if total else f"{stage}: {done:,}" if done else stage)
 
         yield report

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lihe.errors import LiheError
-from lihe_app.commands.common import DatasetOption, WorkspaceOption, out, progress_bars, settings_from
+from lihe_app.commands.common import DatasetOption, WorkspaceOption, lines_of, out, progress_bars, settings_from
 
 if TYPE_CHECKING:
     from lihe.tasks.exporting import Labels
@@ -147,7 +146,7 @@ def student(
     listed: ClassesOption = None,
     name: Annotated[str, typer.Option(help="The weights go to students/NAME.pt in the workspace.")] = "student",
     model: Annotated[str, typer.Option(help="Ultralytics weights to start from, or a YAML.")] = "yolo11n.pt",
-    epochs: int = 50,
+    epochs: Annotated[int, typer.Option(help="Passes over the photos.")] = 50,
     size: Annotated[int, typer.Option(help="The photos' longer side in training, in pixels.")] = 640,
     batch: Annotated[int, typer.Option(help="Photos in one step.")] = 16,
     accepted: AcceptedOption = False,
@@ -207,8 +206,4 @@ def _labels(accepted: bool, pseudo: bool) -> "Labels":
 def _classes(named: list[str] | None, listed: Path | None) -> dict[str, str]:
     from lihe.tasks.exporting import classes_from
 
-    try:
-        lines = listed.read_text(encoding="utf-8-sig").splitlines() if listed else []
-    except UnicodeError:
-        raise LiheError(f"{listed}: the text is not UTF-8.") from None
-    return classes_from([*(named or []), *lines])
+    return classes_from([*(named or []), *lines_of(listed)])

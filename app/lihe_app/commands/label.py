@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lihe.errors import LiheError
-from lihe_app.commands import workspace as workspace_commands
 from lihe_app.commands.common import (
     CheckpointOption,
     DatasetOption,
@@ -16,6 +15,7 @@ from lihe_app.commands.common import (
     PresetOption,
     WorkspaceOption,
     err,
+    lines_of,
     out,
     progress_bars,
     settings_from,
@@ -23,11 +23,11 @@ from lihe_app.commands.common import (
 
 if TYPE_CHECKING:
     from lihe.engine import Engine
-    from lihe.tasks.labelling import Batch, Cluster
+    from lihe.tasks.labelling import Batch, Workers
     from lihe.workspace import Workspace
 
 app = typer.Typer()
-BATCH, RAY = "Without ROWS", "On a cluster"
+BATCH, RAY = "Without ROWS", "In several processes"
 
 
 def _batch_option(*names: str, text: str, **more: Any) -> Any:
@@ -61,7 +61,7 @@ def label(
     Examples: `lihe label rows.jsonl --out answers.jsonl`, `lihe label --ask "the red door" --trial 5`
     """
     from lihe.tasks import labelling
-    from lihe.tasks.labelling.cluster import new_engine
+    from lihe.tasks.labelling.workers import new_engine
     from lihe.workspace import Workspace
 
     for_batches = {
@@ -70,21 +70,21 @@ def label(
     }  # fmt: skip
     if rows and (misplaced := [name for name, value in for_batches.items() if value]):
         raise LiheError(f"{misplaced[0]} is for the workspace's items. Leave out {rows}, or `lihe import` it first.")
-    if workers and not ray:
-        raise LiheError("--workers needs --ray ADDRESS.")
     if out_file:
         labelling.check_output(out_file)
     settings = settings_from(
         workspace=workspace, checkpoint=checkpoint, preset=preset, decoupler=decoupler, detector=detector
     )
 
-    def get_engine() -> "Engine | Cluster":
-        return labelling.Cluster(ray, settings, workers) if ray else new_engine(settings)
+    def get_engine() -> "Engine | Workers":
+        if ray:
+            return labelling.Cluster(ray, settings, workers)
+        return labelling.Processes(workers, settings) if workers else new_engine(settings)
 
     if rows:
         _label_rows(get_engine, rows, out_file, one, trace)
         return
-    expressions = [*(ask or []), *(_lines(ask_file) if ask_file else [])]
+    expressions = [*(ask or []), *lines_of(ask_file)]
     batch = labelling.Batch(
         dataset, expressions, "all" if everything else "unreviewed" if again else "pending", one, run
     )
@@ -101,15 +101,8 @@ def label(
             _label_batch(store, get_engine, batch, out_file, trace)
 
 
-def _lines(file: Path) -> list[str]:
-    try:
-        return file.read_text("utf-8-sig").splitlines() or [""]
-    except UnicodeError as error:
-        raise LiheError(f"{file} is not UTF-8 text. Save it as UTF-8, with one expression on each line.") from error
-
-
 def _label_rows(
-    get_engine: Callable[[], "Engine | Cluster"], rows: Path, out_file: Path | None, one: bool, trace: bool
+    get_engine: Callable[[], "Engine | Workers"], rows: Path, out_file: Path | None, one: bool, trace: bool
 ) -> None:
     from lihe.formats import read_rows, row_line
     from lihe.tasks import labelling
@@ -140,7 +133,7 @@ def _try(store: "Workspace", engine: "Engine", batch: "Batch", photos: int) -> N
 
 
 def _label_batch(
-    store: "Workspace", get_engine: Callable[[], "Engine | Cluster"], batch: "Batch", out_file: Path | None, trace: bool
+    store: "Workspace", get_engine: Callable[[], "Engine | Workers"], batch: "Batch", out_file: Path | None, trace: bool
 ) -> None:
     from lihe.tasks import labelling
 
@@ -157,6 +150,3 @@ def _label_batch(
         labelling.write_run(store, job.progress["run"], out_file, batch.dataset, trace=trace)
     if job.resumable or job.progress["failed"]:
         raise typer.Exit(1)
-
-
-app.add_typer(workspace_commands.app)

@@ -12,7 +12,7 @@ from lihe.formats.records import BarePhoto, Entry, Refusal, checked, provenance
 
 def read(document: dict[str, Any], split: str | None) -> Iterator[Entry]:
     categories = instances.entries(document, "categories")
-    names = {instances.id_of(entry): entry["name"] for entry in categories if instances.id_of(entry, "name")}
+    names = {instances.id_of(entry): entry.get("name") for entry in categories if isinstance(entry, dict)}
     for found in instances.annotated(document):
         if isinstance(found, Refusal):
             yield found

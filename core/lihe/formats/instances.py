@@ -5,15 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, ValidationError
 
 from lihe.boxes import Box
 from lihe.errors import explain
 from lihe.formats.files import FormatError
 from lihe.formats.output import PhotoRows
-from lihe.formats.records import Refusal
+from lihe.formats.records import WHOLE_NUMBER, Refusal
 
-Id = int | str
+
+def _same_id(value: Any) -> Any:
+    """7, 7.0 and "7" are one id: pandas and converters change the type in one list and not in another."""
+    if isinstance(value, str | float) and (number := WHOLE_NUMBER.fullmatch(str(value))):
+        return int(number[1])
+    return value
+
+
+Id = Annotated[int | str, BeforeValidator(_same_id)]
 Side = Annotated[FiniteFloat, Field(ge=0)]
 INFO = {"info": {"description": "Exported from LIHE Studio"}, "licenses": []}
 
@@ -61,7 +69,7 @@ def entries(document: dict[str, Any], key: str) -> list[Any]:
 
 
 def id_of(entry: Any, key: str = "id") -> Id | None:
-    value = entry.get(key) if isinstance(entry, dict) else None
+    value = _same_id(entry.get(key)) if isinstance(entry, dict) else None
     return value if isinstance(value, int | str) else None
 
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +20,8 @@ from lihe.rows import Row
 
 HEAD_BYTES = 65_536
 INSTANCES = "instances.json"
+# Also after a comment or a code fence, so that the parser can name that fault.
+JSON_START = re.compile(rb"((//|#|```).*\n\s*){0,20}[\[{]")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def recognise(source: Source, find_instances: Callable[[], Source | None]) -> Re
         found = _in_document(refcoco.unpickled(source.whole(refcoco.MAX_PICKLE_BYTES)), source, find_instances, True)
     elif not head.startswith(b"[") and jsonl.starts_like_rows(head):
         found = Recognised("Rows", jsonl.read(source))
-    elif head.startswith((b"[", b"{")):
+    elif JSON_START.match(head):
         found = _in_json(source, head, find_instances)
     else:
         found = Recognised("CSV", csv.read(source))
@@ -152,6 +155,7 @@ def photo_path(rows_file: str | PathLike[str], row: Row) -> Path:
     return next(filter(os.path.isfile, paths), paths[0])
 
 
-def places(rows_name: str, image: str) -> list[str]:
+def places(rows_name: str, image: str) -> Iterator[str]:
     """Where a photo may be, from the rows file's folder. COCO and its relatives leave their photo folder unsaid."""
-    return [image, f"{PurePosixPath(rows_name).stem}_images/{image}", f"images/{image}"]
+    yield image
+    yield from (f"{PurePosixPath(rows_name).stem}_images/{image}", f"images/{image}")

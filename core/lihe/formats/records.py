@@ -1,5 +1,6 @@
 """What every reader yields: a row with its place in the file, or the reason why there is none."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,8 @@ MAX_ROWS = 10_000_000
 MAX_NESTING = 32
 WEAK_LABELS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 
+# As a number, an id is the same whichever program saved the file. Excel keeps 15 digits; "007" stays text.
+WHOLE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,14})(?:\.0)?")
 # The keys with which an export says where each answer came from.
 PROVENANCE_KEYS = ("label_source", "label_by", "label_time")
 MODEL_SOURCES = ("model", "bulk")
@@ -47,7 +50,7 @@ class Record(Placed):
         """Whether a model gave this answer. People give no scores."""
         row = self.row
         if "label_source" in row.extras:
-            return row.extras["label_source"] in MODEL_SOURCES
+            return str(row.extras["label_source"]).lower() in MODEL_SOURCES
         return bool(row.scores) or row.confidence is not None
 
     def scaled(self, size: tuple[int, int]) -> "Record":

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from lihe.formats.files import FormatError
 from lihe.formats.output import Output, PhotoRows, json_text, placed_rows
-from lihe.formats.records import Record, Refusal, checked
+from lihe.formats.records import PROVENANCE_KEYS, WHOLE_NUMBER, Record, Refusal, checked
 from lihe.rows import Row
 
 HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
@@ -18,9 +18,8 @@ OTHER_NAMES = {
     "image": ("photo", "picture", "img", "file", "filename", "path", "imagename", "imagefile", "imagepath"),
     "expression": ("sentence", "caption", "text", "description", "query", "prompt", "referringexpression"),
 }
+OWN_KEYS = {key.replace("_", ""): key for key in (*Row.model_fields, *PROVENANCE_KEYS)}
 LISTS = ("boxes", "phrases", "scores", "unplaced")
-# As a number, an id is the same whichever program saved the table. Excel keeps 15 digits; "007" stays text.
-WHOLE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,14})(?:\.0)?")
 SHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
 
 
@@ -28,7 +27,7 @@ def header(cells: Sequence[Any]) -> list[str] | None:
     """Each column's key ("" where it has no name), or None if these cells are not the header."""
     keys = ["" if cell is None else str(cell).strip() for cell in cells]
     plain = [re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", key)).lower() for key in keys]
-    keys = [name if name in Row.model_fields else key for key, name in zip(keys, plain, strict=True)]
+    keys = [OWN_KEYS.get(name, key) for key, name in zip(keys, plain, strict=True)]
     columns = {
         key: [keys.index(key)] if key in keys else [index for index, name in enumerate(plain) if name in others]
         for key, others in OTHER_NAMES.items()

@@ -84,6 +84,9 @@ def meaning(
     """Raises LiheError for a row that cannot be right for a photo of this size."""
     expression = clean_expression(record.row.expression)
     row = _fitted(record, size, orientation, notes)
+    if row.phrases:
+        phrases = [clean_expression(phrase if phrase.strip() else expression) for phrase in row.phrases]
+        row = row.model_copy(update={"phrases": phrases})
     extras = {key: value for key, value in row.extras.items() if key not in PROVENANCE_KEYS}
     by = row.extras.get("label_by")
     answered = row.boxes is not None or bool(row.unplaced)

@@ -11,6 +11,7 @@ from PIL import Image
 from lihe.answers import Answer, Phrase, Target
 from lihe.photos import Photo
 from lihe.progress import Progress, quiet
+from lihe.settings import Settings
 from lihe.workspace import Item, NewItem, Workspace
 
 if TYPE_CHECKING:
@@ -54,6 +55,9 @@ class ScriptedEngine:
     def describe(self) -> dict[str, Any]:
         return {"checkpoint": self.checkpoint}
 
+    def download(self, progress: Progress = quiet) -> None:
+        """There is nothing to download."""
+
     def load(self, progress: Progress = quiet) -> None:
         """There is nothing to load."""
 
@@ -70,3 +74,8 @@ class ScriptedEngine:
 
     def as_engine(self) -> "Engine":
         return cast("Engine", self)
+
+
+def scripted_engine(settings: Settings) -> "Engine":
+    """For a worker process, which can be sent only a function that it can import."""
+    return ScriptedEngine(seconds=0.01).as_engine()

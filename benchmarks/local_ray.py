@@ -42,6 +42,6 @@ def workers() -> list[psutil.Process]:
     found = []
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            if "MapBatches(Worker)" in " ".join(process.cmdline()):
+            if "MapBatches(RayWorker)" in " ".join(process.cmdline()):
                 found.append(process)
     return found

@@ -40,10 +40,13 @@ class Engine:
         """How many photos are best given to `ground_photos` at once."""
         return self.models.batcher.size
 
+    def download(self, progress: Progress = quiet) -> None:
+        download(self.settings, progress)
+
     def load(self, progress: Progress = quiet) -> None:
         """Download and load the models now, and not at the first request."""
         with self._turns.take():
-            download(self.settings, progress)
+            self.download(progress)
             networks = [self.models.owl, self.models.detector, *([] if self.settings.endpoint else [self.models.vlm])]
             for done, network in enumerate(networks):
                 progress("Loading the models", done, len(networks))

@@ -16,6 +16,7 @@ PAPER = {
     "anchors": "grid",
     "selection": "argmax",
 }
+GPU_BATCH = 16  # photos
 
 
 class Settings(BaseSettings):
@@ -56,6 +57,10 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().absolute()
+
+    def batch_size(self, *, on_gpu: bool) -> int:
+        # A batch is no faster on a processor, and free replies are written one at a time.
+        return self.batch_photos or (GPU_BATCH if on_gpu and self.decoupler == "guided" else 1)
 
     @property
     def cache_folder(self) -> Path:

@@ -52,6 +52,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(tmp_path):
         ({"CPU": 64, "memory": 20e9}, None, (5, {"num_cpus": 2, "num_gpus": 0})),
         ({"CPU": 2, "memory": 20e9}, 2, (2, {"num_cpus": 1, "num_gpus": 0})),
         ({"CPU": 32, "GPU": 4, "memory": 256e9}, None, (4, {"num_cpus": 2, "num_gpus": 1})),
+        ({"CPU": 32, "GPU": 4, "memory": 256e9}, 10, (10, {"num_cpus": 2, "num_gpus": 0.3333})),
     ],
 )
 def test_workers_fit_the_cluster(resources, workers, shared):

@@ -1,20 +1,23 @@
 """Labelling a file of rows."""
 
 import json
+import multiprocessing
 import threading
+from contextlib import closing
 
 import pytest
 
-from generated import ScriptedEngine, answer, photo
+from generated import ScriptedEngine, answer, photo, scripted_engine
+from lihe import Settings
 from lihe.errors import LiheError, ModelError
 from lihe.photos import Photo
-from lihe.tasks.labelling import label_file, label_rows
+from lihe.tasks.labelling import Processes, label_file, label_rows
 
 
 @pytest.fixture
 def rows_file(tmp_path):
-    def write(rows):
-        for number in range(6):
+    def write(rows, photos=6):
+        for number in range(photos):
             (tmp_path / f"{number}.png").write_bytes(photo(number).data)
         file = tmp_path / "rows.jsonl"
         file.write_text("".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows))
@@ -144,3 +147,20 @@ def test_the_next_photo_is_decoded_while_this_one_is_answered(rows_file, monkeyp
 
     monkeypatch.setattr(Photo, "pixels", noting)
     assert [row.error for row in label_rows(Waiting(), rows_file(shuffled(2)))] == [None, None]
+
+
+def test_worker_processes_give_what_one_does_and_go_on_after_a_death(rows_file, tmp_path):
+    def kill(stage, done, total):
+        if (stage, done) == ("Labelling", 2):
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+
+    others = set(multiprocessing.active_children())
+    file = rows_file([{"image": f"{n % 50}.png", "expression": f"thing {n}"} for n in range(100)], photos=49)
+    alone, out = label_file(ScriptedEngine(), file, tmp_path / "alone.jsonl"), tmp_path / "spread.jsonl"
+    with closing(Processes(2, Settings(checkpoint="untrained"), scripted_engine)) as workers:
+        with pytest.raises(LiheError, match="A worker died"):
+            label_file(workers, file, out, progress=kill)
+        assert label_file(workers, file, out) == alone
+    assert out.read_bytes() == (tmp_path / "alone.jsonl").read_bytes()
+    assert set(multiprocessing.active_children()) == others

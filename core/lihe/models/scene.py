@@ -24,7 +24,6 @@ from lihe.settings import Settings
 PREPROCESSING = "1"  # part of every cache key: raise it when the pixels that a network sees change
 THUMBNAIL_SIDE = 96
 SCENES_IN_MEMORY = 8
-GPU_BATCH = 16  # photos
 
 Feature = Literal["regions", "detections", "image tokens"]
 
@@ -50,9 +49,7 @@ class Models:
         self.detector = open_detector(settings.detector, self.device, grid=self.own_features)
         self.vlm = Vlm(settings.vlm, self.device)
         self.cache = Cache(settings.cache_folder, settings.cache_gb)
-        # A batch is no faster on a processor, and free replies are written one at a time.
-        batches = self.device.place.type != "cpu" and settings.decoupler == "guided"
-        self.batcher = Batcher(self.device, settings.batch_photos or (GPU_BATCH if batches else 1))
+        self.batcher = Batcher(self.device, settings.batch_size(on_gpu=self.device.place.type != "cpu"))
         self.anchor_features: list[Feature] = ["detections"] if self.own_features else ["detections", "regions"]
         self._scenes: LRUCache[str, Scene] = LRUCache(SCENES_IN_MEMORY)
 

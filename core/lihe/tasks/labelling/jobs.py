@@ -13,7 +13,7 @@ from lihe.errors import LiheError
 from lihe.progress import Progress, quiet
 from lihe.tasks.labelling.answering import Answered
 from lihe.tasks.labelling.batches import KIND, Batch, duration, effort_of, works
-from lihe.tasks.labelling.cluster import Cluster, answer_on
+from lihe.tasks.labelling.workers import Workers, answer_on
 from lihe.workspace import Job, Run, RunningJob, Wanted, Workspace
 from lihe.workspace.jobs import LEASE_SECONDS
 
@@ -42,7 +42,7 @@ def start(workspace: Workspace, batch: Batch) -> Job:
 
 
 def run(
-    workspace: Workspace, get_engine: Callable[[], "Engine | Cluster"], job_id: int, progress: Progress = quiet
+    workspace: Workspace, get_engine: Callable[[], "Engine | Workers"], job_id: int, progress: Progress = quiet
 ) -> Job:
     """Do a queued or interrupted job on this thread, and give it as it ended."""
     with workspace.jobs.running(job_id) as job:
@@ -100,7 +100,7 @@ def summary(job: Job) -> str:
     return f"{text} {failed:,} failed; the first: {job.progress['first_error']}" if failed else text
 
 
-def _work(workspace: Workspace, engine: "Engine | Cluster", job: RunningJob, progress: Progress) -> None:
+def _work(workspace: Workspace, engine: "Engine | Workers", job: RunningJob, progress: Progress) -> None:
     batch = Batch(**job.parameters)
     named = current_run(workspace, engine.describe(), batch.one, batch.run)
     wanted = batch.wanted(named.id)

@@ -17,7 +17,7 @@ from lihe.formats.records import PROVENANCE_KEYS, checked
 from lihe.progress import Progress, quiet
 from lihe.rows import ANSWER_KEYS, Row
 from lihe.tasks.labelling.answering import Answered, Work
-from lihe.tasks.labelling.cluster import Cluster, answer_on
+from lihe.tasks.labelling.workers import Workers, answer_on
 from lihe.workspace import Filter, Workspace
 from lihe.workspace.spool import Spool
 
@@ -41,7 +41,7 @@ class Labelled:
 
 
 def label_rows(
-    engine: "Engine | Cluster",
+    engine: "Engine | Workers",
     path: str | PathLike[str],
     *,
     one: bool = False,
@@ -57,7 +57,7 @@ def label_rows(
 
 
 def label_file(
-    engine: "Engine | Cluster",
+    engine: "Engine | Workers",
     path: str | PathLike[str],
     out: str | PathLike[str],
     *,
@@ -117,7 +117,7 @@ def _spool_beside(out: Path) -> Iterator[Spool]:
 
 
 def _label(
-    engine: "Engine | Cluster", file: Path, spool: Spool, one: bool, trace: bool, progress: Progress
+    engine: "Engine | Workers", file: Path, spool: Spool, one: bool, trace: bool, progress: Progress
 ) -> Iterator[Row]:
     spool.fill(_identity(file, engine.describe(), one, trace), (_spooled(entry, file) for entry in read_rows(file)))
     done, total = spool.counts()

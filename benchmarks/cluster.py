@@ -1,6 +1,6 @@
 """`lihe label --ray` with the real models on a local cluster, of whose two workers one is killed midway.
 
-python benchmarks/cluster.py ROWS [--photos 32]
+python benchmarks/cluster.py ROWS [--photos 24]
 """
 
 import argparse
@@ -49,11 +49,13 @@ def main() -> None:
         paths = {row.image: str(photo_path(options.rows, row).absolute()) for row in rows if row.image in images}
         chosen = (row.model_copy(update={"image": paths[row.image]}) for row in rows if row.image in paths)
         write_rows(folder / "rows.jsonl", chosen)
-        seconds = label(folder, "alone.jsonl")
-        print(f"One process took {seconds / len(images):.2f} s of processor for each photo.", flush=True)
         with local_cluster(cpus=2) as address:
             label(folder, "spread.jsonl", "--ray", address, "--workers", "2", kill=True)
-        assert (folder / "alone.jsonl").read_bytes() == (folder / "spread.jsonl").read_bytes()
+        seconds = label(folder, "alone.jsonl")
+        print(f"One process took {seconds / len(images):.2f} s of processor for each photo.", flush=True)
+        alone, spread = ((folder / name).read_bytes().splitlines() for name in ("alone.jsonl", "spread.jsonl"))
+    differing = [f"{one!r}\n{other!r}" for one, other in zip(alone, spread, strict=True) if one != other]
+    assert not differing, f"{len(differing)} of {len(alone)} rows differ. The first:\n{differing[0]}"
     print("The two files are the same, byte for byte.")
 
 

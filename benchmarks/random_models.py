@@ -48,7 +48,7 @@ def write_random_models(
 def _owl(model: Any, pixels: Tensor) -> Any:
     features, box, head = model.image_embedder(pixels)[0].flatten(0, 2), model.box_head, model.class_head
     _spread(box.dense2, box(features), [0, 0, 1.5, 1.5], 0.7)
-    _spread(head.logit_shift, head.logit_shift(features), [-0.5], 0.1)
+    _spread(head.logit_shift, head.logit_shift(features), [-0.7], 0.1)
     _spread(head.logit_scale, head.logit_scale(features), [10], 1)
     return model
 
@@ -63,7 +63,7 @@ def _detr(model: Any, pixels: Tensor) -> Any:
     projection.weight /= projection(model.model.backbone.model(pixels)[-1]).std()
     queries = model.model(pixel_values=pixels).last_hidden_state[0]
     classes, boxes = model.class_labels_classifier, model.bbox_predictor
-    _spread(classes, classes(queries), [0.0] * (classes.out_features - 1) + [8.0], 2)  # the last is "no object"
+    _spread(classes, classes(queries), [0.0] * (classes.out_features - 1) + [9.0], 2)  # the last is "no object"
     _spread(boxes.layers[-1], boxes(queries), [0, 0, -1.3, -1.3], 1)
     return model
 

@@ -22,16 +22,15 @@ from PIL import Image
 
 from corpus import rows_of
 from lihe import Engine
-from lihe.models.detectors import IMAGENET_MEAN, IMAGENET_STD, import_yolo
+from lihe.models.detectors import import_yolo
 from lihe.models.device import Device
-from lihe.models.pixels import as_bytes, network_input
 from lihe.photos import Photo
 from lihe.rows import Row
 from lihe.tasks.labelling import label_file
 from lihe_app.commands.common import settings_from
+from peer import GroundingDino
 
 EACH = 8  # expressions for a photo
-TOKENS = torch.tensor([[101, 1996, 2158, 1999, 1037, 2417, 3797, 1012, 102]])  # a BERT sentence of seven tokens
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -40,23 +39,6 @@ def seconds(work: Callable[[], object]) -> float:
     if torch.cuda.is_available():
         torch.cuda.synchronize()
     return time.perf_counter() - start
-
-
-class GroundingDino:
-    def __init__(self, device: Device) -> None:
-        from transformers import GroundingDinoConfig, GroundingDinoForObjectDetection
-
-        self.device = device
-        self.model = GroundingDinoForObjectDetection(GroundingDinoConfig()).to(device.place, device.dtype).eval()
-
-    @torch.no_grad()
-    def __call__(self, data: bytes, shortest: int | None = None) -> None:
-        picture = Image.open(io.BytesIO(data)).convert("RGB")
-        scale = shortest / min(picture.size) if shortest else 640 / max(picture.size)
-        picture = picture.resize((round(picture.width * scale), round(picture.height * scale)))
-        pixels = network_input([as_bytes(picture)], IMAGENET_MEAN, IMAGENET_STD, self.device)
-        with torch.autocast(self.device.place.type, self.device.dtype, enabled=self.device.dtype != torch.float32):
-            self.model(pixel_values=pixels, input_ids=TOKENS.to(self.device.place))
 
 
 def enlarged(data: bytes, megapixels: float) -> bytes:

@@ -8,6 +8,7 @@ import { Viewport } from "./viewport.js";
 const HANDLES = ["n", "e", "s", "w", "nw", "ne", "se", "sw"];
 const TAG = { height: 22, letter: 7, widest: 220, ghost: 84 };
 const NAMED_BOXES = 6; // past this many, tags show only numbers
+const LONG_SHOT = 0.02; // a ghost that scores less is drawn faint, so that a sure answer stands out
 const tint = (colour) => `--colour: var(--box-${colour})`;
 const rect = ([x1, y1, x2, y2], attributes) => svg("rect", { x: x1, y: y1, width: x2 - x1, height: y2 - y1, ...attributes });
 
@@ -98,7 +99,7 @@ export class Stage {
     if (this.dragged.size) return;
     this.ghosts.forEach((ghost, index) => {
       const box = this.viewport.toScreen(ghost.box);
-      const common = { "data-ghost": index, style: current ? tint(current.colour) : "--colour: #fff" };
+      const common = { "data-ghost": index, "data-faint": ghost.score !== null && ghost.score < LONG_SHOT, style: current ? tint(current.colour) : "--colour: #fff" };
       const lines = ["halo", "line", "reach"].map((kind) => rect(box, { class: kind }));
       this.shapes.prepend(svg("g", { ...common, class: "ghost" }, lines));
       const corner = [clamp(box[0] + 8, 0, this.room[0] - TAG.ghost), clamp(box[3] + 6, 0, this.room[1] - TAG.height - 2)];

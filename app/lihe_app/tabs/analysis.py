@@ -94,7 +94,7 @@ class Actions:
     def draw_audit(self, shown: Shown, dataset: str) -> Shown:
         with shown_errors():
             drawn = self.studio.workspace.audits.draw(AUDIT_SIZE, Filter(dataset=dataset or None))
-        advice = f"{drawn} items were drawn at random. Review them in the Review tab, under Audit."
+        advice = f"{drawn} items were drawn at random. Review them in the Review tab, under Random audit."
         return shown | {"news": advice if drawn else "No labelled item is left to draw."}
 
     def ground_phrases(self, shown: Shown, bar: gr.Progress = BAR) -> Shown:

@@ -5,6 +5,7 @@ from typing import Any, get_args
 import gradio as gr
 import pandas as pd
 
+from lihe.analysis.figures import MEANINGS
 from lihe.checkpoints.catalogue import Catalogue
 from lihe.recipes import Mapping, recipe_from
 from lihe.tasks import training
@@ -119,6 +120,7 @@ class Panel:
             job=job,
             summary=job and training.summary(job),
             result=result,
+            meanings=MEANINGS,
             changed=[(title, len(ids), self.workspace.items.get_many(ids[:SHOWN_ITEMS])) for title, ids in lists],
             item_url=item_url,
             photo_url=photo_url,

@@ -10,6 +10,12 @@ from lihe.analysis.facets import Facet
 from lihe.analysis.intervals import Estimate, Indices, Resampler
 
 METRICS = {"pr": "Pr", "n_acc": "N-acc", "t_acc": "T-acc", "acc": "Acc@0.5"}
+MEANINGS = {
+    "Pr": "Wholly right answers",
+    "N-acc": "No box where nothing matches",
+    "T-acc": "Some box where something does",
+    "Acc@0.5": "The right box for a single target",
+}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from lihe.analysis.cases import Case, Cause, Opinion, Remark, counted_boxes
 from lihe.analysis.causes import CAUSES
 from lihe.analysis.diagnosis import Diagnosis, diagnose, measurable_stages
 from lihe.analysis.facets import Facet, row_keys, slices
-from lihe.analysis.figures import METRICS, Part, Tally
+from lihe.analysis.figures import MEANINGS, METRICS, Part, Tally
 from lihe.analysis.stages import STAGES, Stage
 from lihe.analysis.study import Study, Supervision, describe_rules
 from lihe.boxes import Box
@@ -47,6 +47,7 @@ class Overview:
     expressions: list[str]
     confidences: list[float | None]
     metrics: dict[str, str]
+    meanings: dict[str, str]  # by a metric's title
     causes: dict[Cause, tuple[str, str]]
     stages: dict[str, Stage]
 
@@ -125,6 +126,7 @@ class Analysis:
             expressions=[case.truth.expression for case in self.cases],
             confidences=[None if each is None else round(each, 3) for each in self._confidences],
             metrics=METRICS,
+            meanings=MEANINGS,
             causes=CAUSES,
             stages=STAGES,
         )

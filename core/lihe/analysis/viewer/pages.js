@@ -14,10 +14,12 @@ function summaryPage(view) {
 
 function scoreCard(view, { metric, rows, misses, estimate, floor }) {
   const title = view.overview.metrics[metric];
-  if (!estimate) return panel(title, h("p.figure.muted", {}, "n/a"), hint("No row counts towards it."));
+  const meaning = h("small", {}, view.overview.meanings[title]);
+  if (!estimate) return panel(title, meaning, h("p.figure.muted", {}, "n/a"), hint("No row counts towards it."));
   const all = either(metric);
   return panel(
     title,
+    meaning,
     h(
       "p",
       {},
@@ -165,7 +167,7 @@ function suspectsPage(view) {
   const sure = percent(view.overview.dispute_confidence);
   const kinds = [
     ["Disputed by the model", `The model gives another answer, and is at least ${sure} sure. The surest come first.`],
-    ["Reviewers differ", "The latest answers of two reviewers do not match."],
+    ["Reviewers differ", "Items on which two reviewers' latest answers do not match."],
   ];
   return kinds.map(([title, meaning]) => {
     const gallery = galleryOf([["suspect", title.toLowerCase()]], "sure");

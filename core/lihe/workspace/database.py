@@ -137,7 +137,7 @@ class Database:
             live = self.file.with_name(f"{self.file.name}-wal").exists()
             address = f"{self.file.as_uri()}?{'mode=ro' if live else 'mode=ro&immutable=1'}"
         connection = sqlite3.connect(
-            address, PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=self.read_only
+            address, timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=self.read_only
         )
         connection.row_factory = sqlite3.Row
         connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000")

@@ -169,6 +169,13 @@ def test_tags_at_one_corner_do_not_hide_each_other(editor, workspace):
     assert upper["y"] + upper["height"] <= lower["y"]
 
 
+def test_a_tag_at_the_right_edge_is_not_cut_off(editor, workspace):
+    tail = phrase("the tail of the dog", (1150, 100, 1190, 200))
+    editor.open(predicted(workspace, "the tail", tail, photo=plain_photo(size=(1200, 300))))
+    tag, stage = (editor.root.locator(name).bounding_box() for name in (".tag", ".stage"))
+    assert tag["x"] + tag["width"] == pytest.approx(stage["x"] + stage["width"] - 15, abs=15)
+
+
 def test_the_words_of_each_module_and_its_weight_are_shown(editor, workspace):
     shares = {"subject": (0.5, 0.1), "location": (0.4, 0.9), "context": (0.1, 0.5)}
     modules = [

@@ -142,6 +142,6 @@ class Reviewing {
       return say("The audit is complete", "Bulk accept and the Analysis tab now show its result.", "See the error rate", () => this.editor.parts.openBulk.click());
     if (this.filters.narrowed || status.value !== "waiting")
       return say("Nothing is left with these filters", "", "Clear the filters", () => (this.filters.reset("waiting"), this.restart()));
-    return say("Nothing waits for review", "Import photos and label them in the Data tab. The doubtful answers come here first.", "Open the Data tab", () => showTab("data"));
+    return say("Nothing waits for review", "The Data tab labels more photos, and exports what you have reviewed.", "Open the Data tab", () => showTab("data"));
   }
 }

@@ -85,8 +85,10 @@ export class Stage {
       svg("g", { ...common, class: selected ? "box selected" : "box" }, rect(box, { class: "halo" }), rect(box, { class: "line" })),
     );
     const named = among <= NAMED_BOXES || row === this.sheet.current?.row;
-    const corner = [box[0] - 1, box[1] >= TAG.height ? box[1] - TAG.height + 2 : box[1]];
-    const width = Math.min(TAG.letter * (number.length + row.phrase.length + 3), TAG.widest);
+    const width = Math.min(TAG.letter * (number.length + (named ? row.phrase.length : 0) + 3), TAG.widest);
+    // The stage would cut a tag off at its right edge. One whose box is out of view goes with it.
+    const start = box[0] < this.room[0] ? Math.min(box[0] - 1, this.room[0] - width) : box[0];
+    const corner = [start, box[1] >= TAG.height ? box[1] - TAG.height + 2 : box[1]];
     const [left, top] = among <= NAMED_BOXES ? this.freeSpot(corner, width) : corner;
     const words = [h("b", {}, number), named && h("bdi", {}, row.phrase)];
     this.tags.append(h("div", { ...common, class: "tag", style: `${tint(colour)}; left: ${left}px; top: ${top}px` }, words));

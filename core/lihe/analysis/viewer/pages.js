@@ -24,7 +24,7 @@ function scoreCard(view, { metric, rows, misses, estimate, floor }) {
       "p",
       {},
       h("span.figure", {}, view.cases([[metric, "right"]], tenths(estimate.value))),
-      h("span.muted", { title: "95% interval, resampled by photo" }, view.cases([all], span(estimate))),
+      h("span.muted", { title: "95% interval, resampled by photo" }, view.cases([all], estimate.low === null ? "no interval yet" : span(estimate))),
     ),
     hint(
       view.cases([[metric, "wrong"]], whole(misses)),

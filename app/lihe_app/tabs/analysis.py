@@ -12,26 +12,17 @@ import gradio as gr
 from lihe.analysis.report import viewer_file, viewer_script
 from lihe.formats.files import Source
 from lihe.metrics import OFFICIAL, PAPER
-from lihe.progress import Progress
 from lihe.tasks import labelling
 from lihe.tasks.analysing_runs import add_run
 from lihe.tasks.analysing_workspace import NothingToAnalyseError, Selection
 from lihe.workspace import Filter
 from lihe_app.studio import Studio
 from lihe_app.tabs.analysis_desk import Desk
-from lihe_app.tabs.common import shown_errors
+from lihe_app.tabs.common import BAR, shown_errors, steps_on
 
 AUDIT_SIZE = 50
 RULES = {"LIHE paper": PAPER, "Official GREC": OFFICIAL}
-BAR = gr.Progress()
 Shown = dict[str, Any]  # the viewer's value: an analysis's `token`, or why there is none, and an action's `news`
-
-
-def _steps(bar: gr.Progress) -> Progress:
-    def report(stage: str, done: int, total: int | None) -> None:
-        bar((done, total), desc=stage)
-
-    return report
 
 
 def _chosen(run: str) -> Any:
@@ -67,7 +58,10 @@ class Actions:
         chosen = Selection(dataset or None, split or None, run or None, against or None, RULES[rules])
         with shown_errors():
             try:
-                return {"token": self.desk.open(chosen, _steps(bar), replacing=shown.get("token")), "against": against}
+                return {
+                    "token": self.desk.open(chosen, steps_on(bar), replacing=shown.get("token")),
+                    "against": against,
+                }
             except NothingToAnalyseError as error:
                 return {"empty": str(error)}
 
@@ -82,7 +76,7 @@ class Actions:
         workspace = self.studio.workspace
         with shown_errors():
             job = labelling.start(workspace, labelling.Batch(dataset or None, scope="reviewed"))
-            job = labelling.run(workspace, self.studio.engine, job.id, _steps(bar))
+            job = labelling.run(workspace, self.studio.engine, job.id, steps_on(bar))
         return shown | {"news": labelling.summary(job)}, _chosen(job.progress.get("run", ""))
 
     def add_file(self, shown: Shown, file: str, dataset: str) -> tuple[Shown, Any]:
@@ -99,12 +93,12 @@ class Actions:
 
     def ground_phrases(self, shown: Shown, bar: gr.Progress = BAR) -> Shown:
         with shown_errors():
-            return shown | {"token": self.desk.ground_phrases(shown.get("token"), _steps(bar)), "download": None}
+            return shown | {"token": self.desk.ground_phrases(shown.get("token"), steps_on(bar)), "download": None}
 
     def write_report(self, shown: Shown, request: gr.Request, bar: gr.Progress = BAR) -> Shown:
         with shown_errors():
             return shown | {
-                "download": self.desk.render(shown.get("token"), request.headers.get("origin"), _steps(bar))
+                "download": self.desk.render(shown.get("token"), request.headers.get("origin"), steps_on(bar))
             }
 
 
@@ -115,8 +109,8 @@ def build(studio: Studio, tab: gr.Tab) -> None:
         labels = ("Truth", "Split", "Predictions", "Compare with")
         menus = [gr.Dropdown([""], value="", label=label, min_width=130, filterable=False) for label in labels]
         rules = gr.Dropdown(list(RULES), label="Rules", min_width=130, filterable=False)
-        with gr.Column(scale=0, min_width=500), gr.Row():
-            small: dict[str, Any] = {"size": "sm", "min_width": 150}
+        with gr.Column(scale=0, min_width=540), gr.Row():
+            small: dict[str, Any] = {"size": "sm", "min_width": 165}
             predict = gr.Button("Predict the reviews", **small)
             upload = gr.UploadButton("Add a predictions file", **small)
             refresh = gr.Button("Refresh", **small)

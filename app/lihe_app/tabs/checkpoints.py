@@ -6,13 +6,13 @@ from typing import Any
 
 import gradio as gr
 
+from lihe.analysis.figures import MEANINGS
 from lihe.checkpoints.catalogue import Catalogue
 from lihe.photos import Photo
 from lihe_app.markup import render
 from lihe_app.studio import Studio
-from lihe_app.tabs.common import shown_errors
+from lihe_app.tabs.common import BAR, shown_errors, steps_on
 
-BAR = gr.Progress()
 DOWNLOAD = """(name) => {
   const href = `/studio/checkpoints/${encodeURIComponent(name)}`;
   Object.assign(document.createElement("a"), { href, download: "" }).click();
@@ -39,7 +39,7 @@ class Shelf:
         cards = self.catalogue.cards()
         names = [card.name for card in cards]
         return [
-            render("train.html", part="checkpoints", cards=cards, active=self.catalogue.chosen),
+            render("train.html", part="checkpoints", cards=cards, active=self.catalogue.chosen, meanings=MEANINGS),
             gr.update(choices=names, value=names[0]),
         ]
 
@@ -69,6 +69,6 @@ class Teaching:
 
         with shown_errors():
             photos = [Photo.open(file, Path(file).name) for file in files or []]
-            teaching.teach(self.studio.engine(), name, photos, lambda stage, *steps: bar(steps, desc=stage))
+            teaching.teach(self.studio.engine(), name, photos, steps_on(bar))
             advice = f'Try "the left {teaching.concept_name(name)}" in the Label tab.'
         gr.Info(html.escape(advice), title="Taught")

@@ -1,4 +1,4 @@
-"""What tabs use to show photos, errors and links into the editor."""
+"""What tabs use to show photos, progress, errors and links into the editor."""
 
 import html
 from collections.abc import Iterator
@@ -7,6 +7,9 @@ from contextlib import contextmanager
 import gradio as gr
 
 from lihe.errors import LiheError
+from lihe.progress import Progress
+
+BAR = gr.Progress()  # as a parameter's default, it has Gradio pass a progress bar
 
 
 def photo_url(digest: str, *, small: bool = True) -> str:
@@ -17,6 +20,13 @@ def photo_url(digest: str, *, small: bool = True) -> str:
 def item_url(item: int) -> str:
     """A link that opens an item in the editor. A script can call `lihe.openItem(id)` instead."""
     return f"#item={item}"
+
+
+def steps_on(bar: gr.Progress) -> Progress:
+    def report(stage: str, done: int, total: int | None) -> None:
+        bar((done, total), desc=stage)
+
+    return report
 
 
 @contextmanager

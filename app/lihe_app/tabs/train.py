@@ -45,23 +45,13 @@ class Panel:
                 self.teaching = checkpoints.Teaching(studio)
             with gr.Column(scale=3, min_width=480):
                 self.status = gr.HTML()
-                with gr.Row(visible=False) as self.curves:
-                    self.loss = gr.LinePlot(x="Epoch", y="Loss", height=190, show_label=False)
-                    self.accuracy = gr.LinePlot(
-                        x="Epoch", y="Validation accuracy", y_lim=[0, 100], height=190, show_label=False
-                    )
+                with gr.Row():
+                    plot: dict[str, Any] = {"x": "Epoch", "height": 190, "show_label": False, "visible": "hidden"}
+                    self.loss = gr.LinePlot(y="Loss", **plot)
+                    self.accuracy = gr.LinePlot(y="Validation accuracy", y_lim=[0, 100], **plot)
                 self.shelf = checkpoints.Shelf(studio)
         self.timer = gr.Timer(1, active=False)
-        self.live = [
-            self.status,
-            self.curves,
-            self.loss,
-            self.accuracy,
-            self.train,
-            self.cancel,
-            self.resume,
-            self.timer,
-        ]
+        self.live = [self.status, self.loss, self.accuracy, self.train, self.cancel, self.resume, self.timer]
         self.live += self.shelf.outputs
 
     @property
@@ -85,9 +75,8 @@ class Panel:
         points.columns = ["Epoch", "Loss", "Validation accuracy"]
         return [
             self._status(job),
-            gr.update(visible=bool(curve)),
-            points[["Epoch", "Loss"]],
-            gr.update(value=points.dropna(), visible=not points.dropna().empty),
+            _plot(points[["Epoch", "Loss"]]),
+            _plot(points.dropna()),
             gr.update(interactive=not active),
             gr.update(visible=active),
             gr.update(visible=bool(job and job.resumable)),
@@ -125,6 +114,11 @@ class Panel:
             item_url=item_url,
             photo_url=photo_url,
         )
+
+
+def _plot(points: pd.DataFrame) -> Any:
+    # Gradio's plot throws if it leaves the page while it is being drawn, so an empty one is only hidden.
+    return gr.update(visible="hidden") if points.empty else gr.update(value=points, visible=True)
 
 
 def _menu(label: str, choices: list[Any]) -> gr.Dropdown:

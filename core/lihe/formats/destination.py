@@ -1,7 +1,6 @@
 """Where an export goes: a folder, a zip archive or one file. Nothing appears there until it is whole."""
 
 import shutil
-import tempfile
 import time
 import zipfile
 from collections.abc import Iterable
@@ -9,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from lihe.errors import LiheError
+from lihe.formats.files import scratch_for
 from lihe.formats.writing import Format
 
 REPORT = "lihe-export.txt"
@@ -28,13 +28,8 @@ class Destination(ExitStack):
             fitting = f", or a name that ends in {form.suffix}" if form.suffix else ""
             raise LiheError(f"{form.title} cannot be written as {path.name}. Give a folder or a .zip{fitting}.")
         self._refuse_loss(bool(self.single) or suffix == ".zip", overwrite)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # In an empty folder itself, since it may be a mount or someone's working folder.
-            scratch = tempfile.TemporaryDirectory(prefix=".lihe-", dir=path if path.is_dir() else path.parent)
-        except OSError as error:
-            raise LiheError(f"{path} cannot be written ({error.strerror}).") from error
-        self._scratch = Path(self.enter_context(scratch))
+        # In an empty folder itself, since it may be a mount or someone's working folder.
+        self._scratch = Path(self.enter_context(scratch_for(path, path if path.is_dir() else path.parent)))
         self.folder = self._scratch / "new"
         self.folder.mkdir()
         self._archive = None

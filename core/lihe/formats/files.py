@@ -87,15 +87,19 @@ def check_archive(archive: zipfile.ZipFile, size: int) -> None:
         raise FormatError("the archive is packed with another method than Deflate; unpack it, and import the folder")
 
 
+def scratch_for(path: Path, folder: Path) -> tempfile.TemporaryDirectory[str]:
+    """A hidden folder inside `folder`, for drafts that are to be renamed to `path`."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(prefix=".lihe-", dir=folder)
+    except OSError as error:
+        raise LiheError(f"{path} cannot be written ({error.strerror}).") from error
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write a file or a folder at. It takes the place of `path` if the block ends well."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".lihe-", dir=path.parent)
-    except OSError as error:
-        raise LiheError(f"{path} cannot be written ({error.strerror}).") from error
-    with scratch:
-        draft = Path(scratch.name, path.name)
+    with scratch_for(path, path.parent) as scratch:
+        draft = Path(scratch, path.name)
         yield draft
         draft.replace(path)

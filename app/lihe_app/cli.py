@@ -23,7 +23,9 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, description="Show the version and exit.")
+    ] = False,
 ) -> None:
     """Label photos with language. Start with `lihe serve`."""
 

@@ -2,9 +2,11 @@
 
 import gradio as gr
 
+from lihe.photos import SUFFIXES
 from lihe_app.markup import STATIC
 from lihe_app.studio import Studio
 from lihe_app.tabs import analysis, benches, data, train
+from lihe_assets.examples import EXAMPLES
 
 DAY = 24 * 60 * 60
 STYLES = ("theme.css", "controls.css", "editor.css", "benches.css", "train.css", "data.css")
@@ -58,7 +60,7 @@ def build_page(studio: Studio, *, demo: bool = False) -> gr.Blocks:
     with page, gr.Tabs(elem_id="tabs"):
         for title in ("Label", "Saved") if demo else ("Label", "Review", "Saved"):
             with gr.Tab(title, elem_id=title.lower()):
-                benches.build(title.lower(), demo=demo)
+                benches.build(title.lower(), examples=EXAMPLES, suffixes=SUFFIXES, demo=demo)
         for title, module in () if demo else (("Data", data), ("Train", train), ("Analysis", analysis)):
             with gr.Tab(title, elem_id=title.lower(), elem_classes="padded") as tab:
                 module.build(studio, tab)

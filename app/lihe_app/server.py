@@ -25,7 +25,6 @@ from lihe_app.routes.common import ModelCalls
 from lihe_app.studio import Studio
 from lihe_assets import examples
 
-MAX_UPLOAD_BYTES = 20 * 10**9
 STATUS_CODES = {NotFoundError: 404, ModelError: 503, WorkspaceError: 507}
 
 
@@ -58,7 +57,7 @@ def create_app(studio: Studio, *, demo: Limits | None = None, hosts: Collection[
         mcp_server=False,
         enable_monitoring=False,
         show_error=False,
-        max_file_size=MAX_UPLOAD_BYTES,
+        max_file_size=data.MAX_UPLOAD_BYTES,
         auth_dependency=lambda request: request.state.visitor.name,
     )
 

@@ -13,7 +13,7 @@ from lihe.boxes import overlaps
 from lihe.photos import Photo
 from lihe.tasks import transfers
 from lihe.tasks.exporting import Choice
-from lihe.tasks.student import Recipe, train_student
+from lihe.tasks.student import StudentRecipe, train_student
 
 TINY = """\
 nc: 1
@@ -40,7 +40,7 @@ def test_a_student_learns_resumes_and_serves_as_the_detector(workspace, tmp_path
     monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
     bring(workspace, tmp_path, [scene(tmp_path, number) for number in range(50)])
     (tmp_path / "tiny.yaml").write_text(TINY)
-    recipe = Recipe("cards", str(tmp_path / "tiny.yaml"), epochs=20, size=128, batch=4, device="cpu")
+    recipe = StudentRecipe("cards", str(tmp_path / "tiny.yaml"), epochs=20, size=128, batch=4, device="cpu")
 
     def stop_midway(stage, done, total):
         if stage == "Training the student" and done > total / 2:
@@ -78,12 +78,12 @@ def test_a_student_learns_resumes_and_serves_as_the_detector(workspace, tmp_path
 def test_a_student_needs_classes_and_boxes_to_validate_on(workspace, tmp_path):
     bring(workspace, tmp_path, [scene(tmp_path, 0)])
     with pytest.raises(LiheError, match="needs its classes"):
-        train_student(workspace, Choice(), Recipe())
+        train_student(workspace, Choice(), StudentRecipe())
     with pytest.raises(LiheError, match="nothing to validate on"):
-        train_student(workspace, Choice(classes=CHOICE.classes, shares=(1, 0, 0)), Recipe())
+        train_student(workspace, Choice(classes=CHOICE.classes, shares=(1, 0, 0)), StudentRecipe())
 
 
 @pytest.mark.parametrize("wrong", [{"name": "../up"}, {"model": "yolo"}, {"size": 100}, {"epochs": 0}])
 def test_a_wrong_recipe_is_refused(wrong):
     with pytest.raises(LiheError):
-        Recipe(**wrong)
+        StudentRecipe(**wrong)

@@ -1,10 +1,12 @@
 import os
 
 import pytest
+from typer.testing import CliRunner
 
 from generated import fill
 from lihe.rows import Row
 from lihe.workspace import Workspace
+from lihe_app.cli import app
 
 # Ray reads this once, and other libraries import Ray if it is there. It keeps Ray on loopback, on any system.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -14,6 +16,12 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 def workspace(tmp_path):
     with Workspace(tmp_path / "workspace") as opened:
         yield opened
+
+
+@pytest.fixture
+def command():
+    """Run a `lihe` command in this process."""
+    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture

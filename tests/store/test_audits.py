@@ -87,13 +87,13 @@ def test_a_percentage_is_not_taken_for_a_confidence(workspace):
         workspace.audits.accept(90, reviewer="r1")
 
 
-def test_audit_and_accept_from_the_command_line(workspace, predicted, lihe):
+def test_audit_and_accept_from_the_command_line(workspace, predicted, command):
     predicted([0.95] * 10 + [0.5])
-    assert "Drew 4. 4 wait" in lihe("audit", 4, "--above", 0.9).stdout
+    assert "Drew 4. 4 wait" in command("audit", 4, "--above", 0.9).stdout
     for item in workspace.queue.take("a", Filter(audit=True), count=4):
         review(workspace, item)
-    assert "6 answers would be accepted. Expect 0%" in lihe("accept", 0.9).stdout
+    assert "6 answers would be accepted. Expect 0%" in command("accept", 0.9).stdout
     assert workspace.items.statuses()["accepted"] == 0
-    assert "--undo 1" in lihe("accept", 0.9, "--yes").stdout
-    assert "1 predicted, 6 accepted, 4 reviewed" in lihe("status").stdout
-    assert "6 went back" in lihe("accept", "--undo", 1).stdout
+    assert "--undo 1" in command("accept", 0.9, "--yes").stdout
+    assert "1 predicted, 6 accepted, 4 reviewed" in command("status").stdout
+    assert "6 went back" in command("accept", "--undo", 1).stdout

@@ -40,10 +40,10 @@ def test_a_job_that_was_running_can_go_on_in_the_copy(workspace, tmp_path):
             assert (copy.jobs.get(job.id).state, workspace.jobs.get(job.id).state) == ("interrupted", "running")
 
 
-def test_a_missing_photo_is_named_and_its_labels_are_copied(workspace, tmp_path, lihe):
+def test_a_missing_photo_is_named_and_its_labels_are_copied(workspace, tmp_path, command):
     fill(workspace, range(2), ["the dog"])[0].photo.path.unlink()
-    ran = lihe("backup", tmp_path / "copy")
-    assert (ran.returncode, "Copied 2 items" in ran.stdout) == (1, True)
+    ran = command("backup", tmp_path / "copy")
+    assert (ran.exit_code, "Copied 2 items" in ran.stdout) == (1, True)
     assert "0.png: the photo is missing" in ran.stderr
 
 

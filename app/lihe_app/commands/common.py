@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from pydantic import ValidationError
@@ -14,28 +14,34 @@ from lihe.errors import LiheError, explain
 from lihe.progress import Progress
 from lihe.settings import Preset, Settings
 
+if TYPE_CHECKING:
+    from lihe.workspace import Workspace
+
 # Markup is off so that an expression or a file name with brackets is printed as it is.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 WorkspaceOption = Annotated[
-    Path | None, typer.Option("--workspace", help="The workspace folder. Else LIHE_WORKSPACE, else your data folder.")
+    Path | None,
+    typer.Option("--workspace", description="The workspace folder. Else LIHE_WORKSPACE, else your data folder."),
 ]
-DatasetOption = Annotated[str | None, typer.Option("--dataset", help="Use only this data set.")]
+DatasetOption = Annotated[str | None, typer.Option("--dataset", description="Use only this data set.")]
 CheckpointOption = Annotated[
     str | None,
-    typer.Option("--checkpoint", help='A checkpoint\'s name or file, "starter" or "untrained". Else the active one.'),
+    typer.Option(
+        "--checkpoint", description='A checkpoint\'s name or file, "starter" or "untrained". Else the active one.'
+    ),
 ]
 PresetOption = Annotated[
     Preset | None,
-    typer.Option("--preset", help="thorough is slower and more often right; paper is the published system."),
+    typer.Option("--preset", description="thorough is slower and more often right; paper is the published system."),
 ]
 DecouplerOption = Annotated[
     Literal["guided", "prompted"] | None,
-    typer.Option("--decoupler", help="guided asks closed questions; prompted needs a large VLM."),
+    typer.Option("--decoupler", description="guided asks closed questions; prompted needs a large VLM."),
 ]
 DetectorOption = Annotated[
-    str | None, typer.Option("--detector", help="A DETR model, or an Ultralytics one such as yolo11n.pt.")
+    str | None, typer.Option("--detector", description="A DETR model, or an Ultralytics one such as yolo11n.pt.")
 ]
 
 
@@ -45,6 +51,16 @@ def settings_from(**options: Any) -> Settings:
         return Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         raise LiheError(f"A setting is wrong. {explain(error)}") from error
+
+
+def existing(folder: Path | None) -> "Workspace":
+    """Open a workspace but never make one, so that a mistyped folder is not taken for an empty one."""
+    from lihe.workspace import Workspace
+
+    folder = settings_from(workspace=folder).workspace
+    if not (folder / "lihe.db").exists():
+        raise LiheError(f"There is no workspace at {folder}. Name one with --workspace, or start with `lihe import`.")
+    return Workspace(folder)
 
 
 def lines_of(file: Path | None) -> list[str]:

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lihe.errors import LiheError
-from lihe_app.commands.common import DatasetOption, WorkspaceOption, err, out, progress_bars, settings_from
-from lihe_app.commands.workspace import existing
+from lihe_app.commands.common import DatasetOption, WorkspaceOption, err, existing, out, progress_bars, settings_from
 
 if TYPE_CHECKING:
     from lihe.metrics import Rules
@@ -22,27 +21,37 @@ app = typer.Typer()
 @app.command()
 def evaluate(
     truth: Annotated[
-        Path | None, typer.Argument(help="Rows with the true boxes. Else the workspace's reviews.")
+        Path | None, typer.Argument(description="Rows with the true boxes. Else the workspace's reviews.")
     ] = None,
-    predictions: Annotated[Path | None, typer.Argument(help="Rows from `lihe label`, or from another system.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print pr, n_acc, t_acc and acc as JSON.")] = False,
-    report: Annotated[Path | None, typer.Option(help="Write an error analysis to this HTML file.")] = None,
-    against: Annotated[str | None, typer.Option(help="Compare with earlier predictions: a file, or a run.")] = None,
-    split: Annotated[str | None, typer.Option(help="Score only this split of the truth.")] = None,
-    official: Annotated[bool, typer.Option("--official", help="Use generalised IoU, and scores from 0.7.")] = False,
-    min_score: Annotated[float | None, typer.Option(help="Drop predicted boxes that score below this.")] = None,
-    true_phrases: Annotated[
-        bool, typer.Option("--true-phrases", help="Load the models, to see what the truth's phrases would win.")
+    predictions: Annotated[
+        Path | None, typer.Argument(description="Rows from `lihe label`, or from another system.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", description="Print pr, n_acc, t_acc and acc as JSON.")] = False,
+    report: Annotated[Path | None, typer.Option(description="Write an error analysis to this HTML file.")] = None,
+    against: Annotated[
+        str | None, typer.Option(description="Compare with earlier predictions: a file, or a run.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(description="Score only this split of the truth.")] = None,
+    official: Annotated[
+        bool, typer.Option("--official", description="Use generalised IoU, and scores from 0.7.")
     ] = False,
-    checkpoint: Annotated[str | None, typer.Option(help="What made the predictions, if their rows do not say.")] = None,
-    run: Annotated[str | None, typer.Option(help="The workspace's run. Else each item's latest prediction.")] = None,
-    editor: Annotated[str, typer.Option(help="Where the workspace is served, for the report's links.")] = EDITOR,
+    min_score: Annotated[float | None, typer.Option(description="Drop predicted boxes that score below this.")] = None,
+    true_phrases: Annotated[
+        bool, typer.Option("--true-phrases", description="Load the models, to see what the truth's phrases would win.")
+    ] = False,
+    checkpoint: Annotated[
+        str | None, typer.Option(description="What made the predictions, if their rows do not say.")
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(description="The workspace's run. Else each item's latest prediction.")
+    ] = None,
+    editor: Annotated[str, typer.Option(description="Where the workspace is served, for the report's links.")] = EDITOR,
     dataset: DatasetOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Score predictions, and say why the misses are wrong.
 
-    For example: lihe evaluate truth.jsonl predictions.jsonl --report errors.html
+    Example: lihe evaluate truth.jsonl predictions.jsonl --report errors.html
     """
     from lihe.analysis.overview import Analysis
     from lihe.analysis.summary import summary_json, summary_text

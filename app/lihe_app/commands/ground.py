@@ -27,11 +27,11 @@ app = typer.Typer()
 
 @app.command()
 def ground(
-    photo: Annotated[Path, typer.Argument(help="The photo's file.")],
-    expression: Annotated[str, typer.Argument(help="What to find.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the answer as one row.")] = False,
-    drawing: Annotated[Path | None, typer.Option("--draw", help="Write the photo with its boxes here.")] = None,
-    one: Annotated[bool, typer.Option("--one", help="Exactly one target exists.")] = False,
+    photo: Annotated[Path, typer.Argument(description="The photo's file.")],
+    expression: Annotated[str, typer.Argument(description="What to find.")],
+    as_json: Annotated[bool, typer.Option("--json", description="Print the answer as one row.")] = False,
+    drawing: Annotated[Path | None, typer.Option("--draw", description="Write the photo with its boxes here.")] = None,
+    one: Annotated[bool, typer.Option("--one", description="Exactly one target exists.")] = False,
     checkpoint: CheckpointOption = None,
     preset: PresetOption = None,
     decoupler: DecouplerOption = None,
@@ -40,7 +40,7 @@ def ground(
 ) -> None:
     """Find what an expression names in a photo.
 
-    lihe ground street.jpg "the two men on the left" --draw found.png
+    Example: lihe ground street.jpg "the two men on the left" --draw found.png
     """
     settings = settings_from(
         workspace=workspace, checkpoint=checkpoint, preset=preset, decoupler=decoupler, detector=detector

@@ -27,19 +27,21 @@ if TYPE_CHECKING:
     from lihe.workspace import Workspace
 
 app = typer.Typer()
-BATCH, RAY = "Without ROWS", "In several processes"
+BATCH, APART = "Without ROWS", "In several processes"
 
 
 def _batch_option(*names: str, text: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=BATCH, **more)
+    return typer.Option(*names, description=text, rich_help_panel=BATCH, **more)
 
 
 @app.command()
 def label(
-    rows: Annotated[Path | None, typer.Argument(help="A file of rows. Else the workspace's pending items.")] = None,
-    out_file: Annotated[Path | None, typer.Option("--out", help="Write the answered rows here.")] = None,
-    one: Annotated[bool, typer.Option("--one", help="Each expression has exactly one target.")] = False,
-    trace: Annotated[bool, typer.Option("--trace", help="Add candidates and questions, for reports.")] = False,
+    rows: Annotated[
+        Path | None, typer.Argument(description="A file of rows. Else the workspace's pending items.")
+    ] = None,
+    out_file: Annotated[Path | None, typer.Option("--out", description="Write the answered rows here.")] = None,
+    one: Annotated[bool, typer.Option("--one", description="Each expression has exactly one target.")] = False,
+    trace: Annotated[bool, typer.Option("--trace", description="Add candidates and questions, for reports.")] = False,
     dataset: DatasetOption = None,
     ask: Annotated[list[str] | None, _batch_option(text="Ask this of every photo. Repeat it for more.")] = None,
     ask_file: Annotated[Path | None, _batch_option(text="Ask each line of this text file of every photo.")] = None,
@@ -47,9 +49,16 @@ def label(
     everything: Annotated[bool, _batch_option("--all", text="Also predict reviewed items, to score them.")] = False,
     run: Annotated[str | None, _batch_option(text="A name for these predictions. Else the checkpoint's.")] = None,
     estimate: Annotated[bool, _batch_option("--estimate", text="Only say how much there is to do.")] = False,
-    trial: Annotated[int | None, _batch_option(text="Only try this many random photos; store nothing.", min=1)] = None,
-    ray: Annotated[str | None, typer.Option(help="A Ray cluster's HOST:PORT, or auto.", rich_help_panel=RAY)] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Copies of the models.", rich_help_panel=RAY)] = None,
+    trial: Annotated[int | None, _batch_option(text="Only try this many random photos; store nothing.", ge=1)] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            ge=1, description="Processes, each with a copy of the models. Here, or on --ray.", rich_help_panel=APART
+        ),
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(description="A Ray cluster's HOST:PORT, or auto.", rich_help_panel=APART)
+    ] = None,
     checkpoint: CheckpointOption = None,
     preset: PresetOption = None,
     decoupler: DecouplerOption = None,
@@ -58,7 +67,9 @@ def label(
 ) -> None:
     """Label a file of rows, or the workspace's items. If it is stopped, the same command goes on.
 
-    Examples: `lihe label rows.jsonl --out answers.jsonl`, `lihe label --ask "the red door" --trial 5`
+    Examples:
+    lihe label rows.jsonl --out answers.jsonl
+    lihe label --ask "the red door" --trial 5
     """
     from lihe.tasks import labelling
     from lihe.tasks.labelling.workers import new_engine

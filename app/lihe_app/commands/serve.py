@@ -31,13 +31,17 @@ app = typer.Typer()
 
 @app.command()
 def serve(
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Else the first free one from 7860.")] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a login.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(ge=0, le=65535, description="Else the first free one from 7860.")] = None,
+    host: Annotated[
+        str, typer.Option(description="The address to listen on. Any but loopback needs a login.")
+    ] = "127.0.0.1",
     allow_host: Annotated[
-        list[str] | None, typer.Option(help="A name under which a proxy or the network reaches this server.")
+        list[str] | None, typer.Option(description="A name under which a proxy or the network reaches this server.")
     ] = None,
-    demo: Annotated[bool, typer.Option("--demo", help="A public demo, which never opens the workspace.")] = False,
-    browser: Annotated[bool, typer.Option(help="Open the page, when run in a terminal.")] = True,
+    demo: Annotated[
+        bool, typer.Option("--demo", description="A public demo, which never opens the workspace.")
+    ] = False,
+    browser: Annotated[bool, typer.Option(description="Open the page, when run in a terminal.")] = True,
     workspace: WorkspaceOption = None,
     checkpoint: CheckpointOption = None,
     preset: PresetOption = None,
@@ -89,11 +93,13 @@ def serve(
 
 @app.command()
 def user(
-    name: Annotated[str | None, typer.Argument(help="Left out, the users are listed.")] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Take the login away. Their reviews stay.")] = False,
+    name: Annotated[str | None, typer.Argument(description="Left out, the users are listed.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", description="Take the login away. Their reviews stay.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Add a person who may sign in, or change their password. A workspace that has users always asks for a login.
+    """Add a person who may sign in, or change their password.
+
+    A workspace that has users always asks for a login.
 
     Example: lihe user ana
     """

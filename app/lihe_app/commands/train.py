@@ -10,7 +10,6 @@ from lihe.checkpoints.catalogue import Catalogue
 from lihe.photos import Photo
 from lihe.recipes import Kind, Mapping, WeakLoss, recipe_from
 from lihe.tasks import training
-from lihe.workspace import Workspace
 from lihe_app.commands.common import (
     DatasetOption,
     DecouplerOption,
@@ -18,18 +17,22 @@ from lihe_app.commands.common import (
     PresetOption,
     WorkspaceOption,
     err,
+    existing,
     out,
     progress_bars,
     settings_from,
 )
 
 app = typer.Typer()
-checkpoints = typer.Typer(help="List, choose, export and import checkpoints.")
+checkpoints = typer.Typer(no_args_is_help=True, description="List, choose, export and import checkpoints.")
 app.add_typer(checkpoints, name="checkpoints")
+
+NameArgument = Annotated[str, typer.Argument(description="A name from `lihe checkpoints list`.")]
+FileArgument = Annotated[Path, typer.Argument(description="A .safetensors file.")]
 
 
 def _advanced(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Advanced")
+    return typer.Option(*names, description=text, rich_help_panel="Advanced")
 
 
 @app.command()
@@ -37,19 +40,22 @@ def train(
     dataset: DatasetOption = None,
     labels: Annotated[
         Literal["all", "weak", "model", "none"],
-        typer.Option(help="weak hides every box; model adds bulk accepts; none has the VLM write the sentences."),
+        typer.Option(
+            description="weak hides every box; model adds bulk accepts; none has the VLM write the sentences."
+        ),
     ] = "all",
     parent: Annotated[
-        str | None, typer.Option("--from", help='The checkpoint to start from, or "untrained". Else the active one.')
+        str | None,
+        typer.Option("--from", description='The checkpoint to start from, or "untrained". Else the active one.'),
     ] = None,
-    name: Annotated[str | None, typer.Option(help="The new checkpoint's name.")] = None,
+    name: Annotated[str | None, typer.Option(description="The new checkpoint's name.")] = None,
     activate: Annotated[
-        Literal["auto", "always", "never"], typer.Option(help="auto puts it in use if it is no worse.")
+        Literal["auto", "always", "never"], typer.Option(description="auto puts it in use if it is no worse.")
     ] = "auto",
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run that was cut short.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", description="Go on with the run that was cut short.")] = False,
     grounder: Annotated[Kind | None, _advanced("Another kind starts from untrained weights.")] = None,
     alpha: Annotated[float | None, _advanced("α: 0 is Euclidean only, 1 is hyperbolic only.")] = None,
-    curvature: Annotated[float | None, _advanced("κ.")] = None,
+    curvature: Annotated[float | None, _advanced("κ, the curvature of the hyperboloid.")] = None,
     temperature: Annotated[float | None, _advanced("τ, for weak labels.")] = None,
     mapping: Annotated[Mapping | None, _advanced("The map onto the hyperboloid.")] = None,
     weak_loss: Annotated[WeakLoss | None, _advanced("paper is Eq. 3 as printed.")] = None,
@@ -64,11 +70,14 @@ def train(
     detector: DetectorOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Train the grounder on the workspace's corrections and weak labels."""
+    """Train the grounder on the workspace's corrections and weak labels.
+
+    Example: lihe train --dataset shop --name shop-1
+    """
     recipe = recipe_from(locals())
     settings = settings_from(workspace=workspace, preset=preset, decoupler=decoupler, detector=detector)
     plan = training.Plan(recipe=recipe, dataset=dataset, labels=labels, parent=parent, name=name, activate=activate)
-    with Workspace(settings.workspace) as opened:
+    with existing(workspace) as opened:
         job = training.resume(opened) if resume else training.start(opened, settings, plan)
         for kind, count, use in training.label_lines(opened.items.label_counts(dataset)):
             if count:
@@ -93,13 +102,13 @@ def train(
 
 @app.command()
 def teach(
-    name: Annotated[str, typer.Argument(help="What you will call the thing.")],
-    pictures: Annotated[list[Path], typer.Argument(help="Pictures of one such thing each, cropped close.")],
+    name: Annotated[str, typer.Argument(description="What you will call the thing.")],
+    pictures: Annotated[list[Path], typer.Argument(description="Pictures of one such thing each, cropped close.")],
     workspace: WorkspaceOption = None,
 ) -> None:
     """Teach a new thing from a few pictures of it.
 
-    lihe teach gasket gaskets/*.jpg
+    Example: lihe teach gasket gaskets/*.jpg
     """
     photos = [Photo.open(picture) for picture in pictures]
     from lihe.engine import Engine
@@ -121,7 +130,7 @@ def list_checkpoints(workspace: WorkspaceOption = None) -> None:
 
 
 @checkpoints.command()
-def use(name: str, workspace: WorkspaceOption = None) -> None:
+def use(name: NameArgument, workspace: WorkspaceOption = None) -> None:
     """Put a checkpoint in use. A running server follows at once."""
     settings = settings_from(workspace=workspace)
     from lihe.tasks.checkpoints import put_in_use
@@ -131,7 +140,7 @@ def use(name: str, workspace: WorkspaceOption = None) -> None:
 
 
 @checkpoints.command("export")
-def export_checkpoint(name: str, file: Path, workspace: WorkspaceOption = None) -> None:
+def export_checkpoint(name: NameArgument, file: FileArgument, workspace: WorkspaceOption = None) -> None:
     """Write a checkpoint as one safetensors file."""
     Catalogue(settings_from(workspace=workspace)).export(name, file)
     out.print(f"Wrote {file}.")
@@ -139,8 +148,8 @@ def export_checkpoint(name: str, file: Path, workspace: WorkspaceOption = None) 
 
 @checkpoints.command("import")
 def import_checkpoint(
-    file: Path,
-    name: Annotated[str | None, typer.Option(help="Else the file's name.")] = None,
+    file: FileArgument,
+    name: Annotated[str | None, typer.Option(description="Else the file's name.")] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Add a checkpoint's file to the workspace."""

@@ -1,27 +1,14 @@
 """`lihe status`, `cancel`, `audit`, `accept` and `backup`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from lihe.errors import LiheError
-from lihe_app.commands.common import DatasetOption, WorkspaceOption, err, out, progress_bars, settings_from
-
-if TYPE_CHECKING:
-    from lihe.workspace import Workspace
+from lihe_app.commands.common import DatasetOption, WorkspaceOption, err, existing, out, progress_bars
 
 app = typer.Typer()
-
-
-def existing(folder: Path | None) -> "Workspace":
-    """These commands make no workspace, so that a mistyped folder is not taken for an empty one."""
-    from lihe.workspace import Workspace
-
-    folder = settings_from(workspace=folder).workspace
-    if not (folder / "lihe.db").exists():
-        raise LiheError(f"There is no workspace at {folder}. Name one with --workspace, or start with `lihe import`.")
-    return Workspace(folder)
 
 
 @app.command()
@@ -41,7 +28,8 @@ def status(dataset: DatasetOption = None, workspace: WorkspaceOption = None) -> 
 
 @app.command()
 def cancel(
-    job: Annotated[int, typer.Argument(help="Its number, from `lihe status`.")], workspace: WorkspaceOption = None
+    job: Annotated[int, typer.Argument(description="Its number, from `lihe status`.")],
+    workspace: WorkspaceOption = None,
 ) -> None:
     """Stop a job, whichever process runs it. What it has done is kept."""
     with existing(workspace) as store:
@@ -52,34 +40,39 @@ def cancel(
 
 @app.command()
 def audit(
-    count: Annotated[int, typer.Argument(min=1, help="How many more items to draw.")] = 100,
-    above: Annotated[float | None, typer.Option(min=0, max=1, help="Draw only from this confidence up.")] = None,
+    count: Annotated[int, typer.Argument(ge=1, description="How many more items to draw.")] = 100,
+    above: Annotated[float | None, typer.Option(ge=0, le=1, description="Draw only from this confidence up.")] = None,
     dataset: DatasetOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Draw random predictions for review. They tell `lihe accept` its error rate.
 
-    Example: `lihe audit 100 --above 0.9`
+    Example: lihe audit 100 --above 0.9
     """
     from lihe.workspace import Filter, waiting
 
     with existing(workspace) as store:
         drawn = store.audits.draw(count, Filter(dataset=dataset, min_confidence=above))
         left = store.items.count(waiting(Filter(dataset=dataset, audit=True)))
-    out.print(f"Drew {drawn:,}. {left:,} wait for review, under the page's audit filter.")
+    out.print(f"Drew {drawn:,}. {left:,} wait in the Review tab, under Random audit.")
 
 
 @app.command()
 def accept(
-    above: Annotated[float | None, typer.Argument(help="The lowest confidence to accept, from 0 to 1.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Accept them. Without this, only say what would happen.")] = False,
-    undo: Annotated[int | None, typer.Option(help="Send this bulk accept's items back to the queue.")] = None,
+    above: Annotated[float | None, typer.Argument(description="The lowest confidence to accept, from 0 to 1.")] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", description="Accept them. Without this, only say what would happen.")
+    ] = False,
+    undo: Annotated[int | None, typer.Option(description="Send this bulk accept's items back to the queue.")] = None,
     dataset: DatasetOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Accept sure answers in bulk. They stay marked as the model's.
 
-    Examples: `lihe accept 0.9`, `lihe accept 0.9 --yes`, `lihe accept --undo 1`
+    Examples:
+    lihe accept 0.9
+    lihe accept 0.9 --yes
+    lihe accept --undo 1
     """
     from lihe.workspace import local_user
 
@@ -98,12 +91,12 @@ def accept(
 
 @app.command()
 def backup(
-    target: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder, or a .zip.")],
+    target: Annotated[Path, typer.Argument(metavar="OUT", description="A new folder, or a .zip.")],
     workspace: WorkspaceOption = None,
 ) -> None:
     """Copy the workspace, even while it is in use. Open the copy with --workspace.
 
-    Example: `lihe backup ~/backups/monday`
+    Example: lihe backup ~/backups/monday
     """
     with existing(workspace) as store, progress_bars() as progress:
         made = store.backup(target, progress)

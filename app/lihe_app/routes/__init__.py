@@ -1,1 +1,1 @@
-"""What the Label, Review and Saved tabs call. They are plain routes, as Gradio's queue would slow every key."""
+"""What the page's scripts call. They are plain routes, as Gradio's queue would slow every key."""

@@ -20,7 +20,7 @@ from lihe.tasks.exporting import Choice, Labels, classes_from, shares_from
 from lihe.tasks.importing import Trust
 from lihe.tasks.importing_photos import SPARE_BYTES
 from lihe.tasks.labelling.batches import Scope
-from lihe.tasks.student import Recipe
+from lihe.tasks.student import StudentRecipe
 from lihe.workspace import Job
 from lihe_app.access.visitors import Visitor
 from lihe_app.routes.common import Calls, Name, PathId, Share, Text, Who
@@ -96,7 +96,7 @@ class Exporting(Choosing):
     folder: Name = ""
 
 
-class Teaching(Choosing):
+class StudentTraining(Choosing):
     name: Name
     model: StudentModel
     epochs: Annotated[int, Field(le=10_000)]
@@ -204,8 +204,8 @@ def export(visitor: Who, form: Exporting) -> int:
 
 
 @router.post("/student")
-def student(visitor: Who, form: Teaching) -> int:
-    recipe = Recipe(form.name.strip(), form.model, form.epochs, form.size)
+def student(visitor: Who, form: StudentTraining) -> int:
+    recipe = StudentRecipe(form.name.strip(), form.model, form.epochs, form.size)
     parameters = {"choice": form.choice, "recipe": asdict(recipe), "overwrite": form.overwrite}
     return transfers.start(visitor.workspace, "student", parameters).id
 

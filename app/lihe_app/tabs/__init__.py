@@ -1,1 +1,1 @@
-"""The page's tabs. Each module has `build(studio, tab)`, which runs once, inside its `gr.Tab`."""
+"""The page's tabs. Data, Train and Analysis each have `build(studio, tab)`, which runs once, inside its `gr.Tab`."""

@@ -1,16 +1,14 @@
-"""The Label, Review and Saved tabs. Each is one `gr.HTML`, whose markup and script are files in `editor/`."""
+"""The Label, Review, Saved and Data tabs. Each is one `gr.HTML`, whose markup and script are files in `editor/`."""
 
 import gradio as gr
 
-from lihe.photos import SUFFIXES
 from lihe_app.markup import render
-from lihe_assets.examples import EXAMPLES
 
 
-def build(name: str, *, demo: bool) -> None:
+def build(name: str, **values: object) -> None:
     # The template is constant: Gradio would evaluate any text in it, and drawing it again would wipe the editor.
     gr.HTML(
-        html_template=render(f"{name}.html", examples=EXAMPLES, suffixes=SUFFIXES, demo=demo),
+        html_template=render(f"{name}.html", **values),
         js_on_load=f'import("/studio/static/{name}.js").then((tab) => tab.mount(element.querySelector(".bench")));',
         apply_default_css=False,
         elem_classes="bench-holder",

@@ -22,7 +22,7 @@ STRIDE = 32
 
 
 @dataclass(frozen=True)
-class Recipe:
+class StudentRecipe:
     name: str = "student"
     model: str = "yolo11n.pt"  # weights to start from, by name or file, or a YAML to start from nothing
     epochs: int = 50
@@ -63,7 +63,7 @@ def weights_of(workspace: Workspace, name: str) -> Path:
 def train_student(
     workspace: Workspace,
     choice: Choice,
-    recipe: Recipe,
+    recipe: StudentRecipe,
     *,
     overwrite: bool = False,
     progress: Progress = quiet,
@@ -98,7 +98,7 @@ def _check(data: ExportReport, folder: Path) -> None:
             )
 
 
-def _plan(work: Path, recipe: Recipe, seed: int) -> dict[str, Any]:
+def _plan(work: Path, recipe: StudentRecipe, seed: int) -> dict[str, Any]:
     """What the worker is to do. An earlier run is kept only if it had the same plan and the same labels."""
     labels = hashlib.sha256((work / "data" / "data.yaml").read_bytes())
     for file in sorted(work.glob("data/labels/*/*.txt")):

@@ -15,7 +15,7 @@ from lihe.files import write_whole
 from lihe.progress import Progress
 from lihe.tasks.exporting import Choice, export
 from lihe.tasks.importing import Trust, Upload, import_files
-from lihe.tasks.student import Recipe, train_student
+from lihe.tasks.student import StudentRecipe, train_student
 from lihe.workspace import Job, NotFoundError, RunningJob, Workspace
 
 KEPT_SECONDS = 24 * 60 * 60
@@ -115,7 +115,7 @@ def _export(workspace: Workspace, job: RunningJob, progress: Progress) -> None:
 
 
 def _student(workspace: Workspace, job: RunningJob, progress: Progress) -> None:
-    choice, recipe = Choice(**job.parameters["choice"]), Recipe(**job.parameters["recipe"])
+    choice, recipe = Choice(**job.parameters["choice"]), StudentRecipe(**job.parameters["recipe"])
     student = train_student(workspace, choice, recipe, overwrite=job.parameters["overwrite"], progress=progress)
     job.report(lines=student.summary())
     _offer(workspace, job, student.weights)

@@ -177,7 +177,7 @@ class Jobs:
     def _refuse_second(self, kind: str) -> None:
         for row in self._db.rows("SELECT * FROM jobs WHERE kind = ? AND state IN ('queued', 'running')", [kind]):
             if _job_from(row).active:
-                raise LiheError(f"A {kind} job (number {row['id']}) is running. Wait for it, or cancel it.")
+                raise LiheError(f"Job {row['id']} ({kind}) is running. Wait for it, or cancel it.")
 
 
 def _keep_lease(worker: RunningJob, ended: threading.Event) -> None:

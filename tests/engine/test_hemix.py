@@ -1,10 +1,15 @@
-import geoopt
+from unittest.mock import patch
+
 import pytest
 import torch
 from torch.nn.functional import normalize
 
 from lihe.grounding.hemix import HEMix, distance, exponential_map, lorentz_product, mix, on_disc, poincare
 from lihe.recipes import Design
+
+# geoopt compiles its formulas with TorchScript, which PyTorch no longer has. They run as they are.
+with patch.object(torch.jit, "script", lambda function: function, create=True):
+    import geoopt
 
 CURVATURES = [0.1, 1.0, 4.0]
 

@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +22,6 @@ from lihe.training.lessons import Course, Unit, boxed, sample
 from lihe.training.loop import Point, fit
 from lihe.training.meanings import with_meanings
 from lihe.training.preparing import Written, streams_in, with_vocabulary, write_examples
-from lihe.training.shards import Stream
 
 # Photos and lessons. Words and decisions have few weights, so a sample teaches them as much as the whole.
 WORD_SAMPLE = 400, 3000
@@ -49,25 +48,27 @@ class Trainer:
     ) -> tuple[Checkpoint, list[str]]:
         """The new checkpoint, and why any photo was left out."""
         afresh = not parent.card.labels
-        student, written = self.prepare(parent, course, recipe, validation)
+        worded = sample(boxed(course()), *WORD_SAMPLE)
+        student, written = self._prepare(parent, course, recipe, validation, worded)
         kinds = streams_in(self.folder / "examples")
         streams = list(kinds.values())
         weak = any(name.endswith("weak") for name in kinds)
         recipe = completed(recipe, student.grounder, sum(map(len, streams)), afresh=afresh, weak=weak)
         if streams:
             held = max(streams_in(self.folder / "validation").values(), key=len, default=None)
-            self.fit(student, streams, recipe, held)
+            state = self.folder / "epoch.pt"
+            fit(student.grounder, streams, recipe, validation=held, state=state, progress=self.progress, plot=self.plot)
         finder = Finder(self.models, student)
-        units = sample(_photos(course), *DECISION_SAMPLE)
-        lessons = (lesson for unit in sample(boxed(course()), *WORD_SAMPLE) for lesson in unit.lessons)
+        units = sample(_photos(course()), *DECISION_SAMPLE)
+        lessons = (lesson for unit in worded for lesson in unit.lessons)
         cases = text_cases(finder, lessons) | photo_cases(finder, units, self.progress)
         if not streams and not cases:
             cause = "One photo in five is kept for validation, and the others had no label that this grounder can use."
             raise LiheError(f"There was nothing to learn from. {next(iter(written.failures), cause)}")
-        return descended(refitted(finder, cases, 1.0 if afresh else STIFFNESS), recipe, written), written.failures
+        return descended(refitted(finder, cases, stiffness(parent)), recipe, written), written.failures
 
-    def prepare(
-        self, parent: Checkpoint, course: Course, recipe: Recipe, validation: Sequence[Unit] = ()
+    def _prepare(
+        self, parent: Checkpoint, course: Course, recipe: Recipe, validation: Sequence[Unit], worded: Sequence[Unit]
     ) -> tuple[Checkpoint, Written]:
         """A copy of the parent that knows the lessons' words, and their examples on disk."""
         start, notes = self.folder / "start.safetensors", self.folder / "written.json"
@@ -76,8 +77,8 @@ class Trainer:
             return Checkpoint.load(start), Written(**saved | {"labels": Counter(saved["labels"])})
         shutil.rmtree(self.folder, ignore_errors=True)
         finder = Finder(self.models, parent)
-        photos = sample(boxed(_photos(course)), *WORD_SAMPLE)
-        finder = finder.with_checkpoint(with_meanings(finder, photos, self.progress) if parent.card.labels else parent)
+        if parent.card.labels:
+            finder = finder.with_checkpoint(with_meanings(finder, list(_photos(worded)), self.progress))
         finder = finder.with_checkpoint(with_vocabulary(finder, course(), recipe.design(parent.card.design)))
         total, examples = sum(1 for _ in course()), self.folder / "examples"
         written = write_examples(
@@ -88,9 +89,10 @@ class Trainer:
         write_whole(notes, json.dumps(vars(written)).encode())
         return finder.checkpoint, written
 
-    def fit(self, student: Checkpoint, streams: Sequence[Stream], recipe: Recipe, held: Stream | None) -> None:
-        state = self.folder / "epoch.pt"
-        fit(student.grounder, streams, recipe, validation=held, state=state, progress=self.progress, plot=self.plot)
+
+def stiffness(parent: Checkpoint) -> float:
+    """How firmly its decisions hold against new cases."""
+    return STIFFNESS if parent.card.labels else 1.0
 
 
 def starting_point(parent: Checkpoint, models: Models, recipe: Recipe) -> Checkpoint:
@@ -132,5 +134,5 @@ def completed(recipe: Recipe, grounder: Grounder, examples: int, *, afresh: bool
     return recipe.over(**usual).over(epochs=epochs)
 
 
-def _photos(course: Course) -> Iterator[Unit]:
-    return (unit for unit in course() if callable(unit.source))
+def _photos(units: Iterable[Unit]) -> Iterator[Unit]:
+    return (unit for unit in units if callable(unit.source))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from lihe.recipes import Recipe
 from lihe.training.lessons import Lesson, Unit
-from lihe.workspace import Filter, Item, LabelCounts, Workspace
+from lihe.workspace import Filter, Item, LabelCounts, StoredPhoto, Workspace
 
 BYTES_FOR_A_LABEL = 25_000
 BYTES_FOR_A_PHOTO = 800_000
@@ -33,6 +33,10 @@ def units(workspace: Workspace, plan: Plan) -> Iterator[Unit]:
         photo = items[0].photo
         if not photo.held_out and (lessons := [lesson for item in items if (lesson := _lesson(item, plan))]):
             yield Unit(photo.digest, photo.size, photo.open, lessons)
+
+
+def trainable_photos(workspace: Workspace, plan: Plan) -> Iterator[StoredPhoto]:
+    return (member.photo for member in workspace.photos.stream(plan.dataset) if not member.photo.held_out)
 
 
 def weakened(lesson: Lesson) -> Lesson:
@@ -64,7 +68,7 @@ def label_lines(counts: LabelCounts) -> list[tuple[str, int, str]]:
 def disk_need(workspace: Workspace, plan: Plan) -> tuple[int, int]:
     """How many labels there are to read, and about how many bytes their examples and photos' features take."""
     if plan.labels == "none":
-        photos = sum(not member.photo.held_out for member in workspace.photos.stream(plan.dataset))
+        photos = sum(1 for _ in trainable_photos(workspace, plan))
         return photos, photos * (BYTES_FOR_A_PHOTO + 5 * BYTES_FOR_A_LABEL)
     counts = [len(unit.lessons) for unit in units(workspace, plan)]
     return sum(counts), sum(counts) * BYTES_FOR_A_LABEL + len(counts) * BYTES_FOR_A_PHOTO

@@ -17,12 +17,12 @@ from lihe.models.scene import Models
 from lihe.progress import Progress
 from lihe.settings import Settings
 from lihe.tasks.training.jobs import Result
-from lihe.tasks.training.labels import Plan, units, weakened
+from lihe.tasks.training.labels import Plan, trainable_photos, units, weakened
 from lihe.training.decisions import refitted
 from lihe.training.judging import Verdict, verdicts
 from lihe.training.lessons import Unit, boxed, sample, written_lessons
 from lihe.training.loop import Point
-from lihe.training.trainer import STIFFNESS, Trainer, starting_point
+from lihe.training.trainer import Trainer, starting_point, stiffness
 from lihe.workspace import RunningJob, Workspace
 
 VALIDATION_SAMPLE = 150, 1000  # photos and labels
@@ -63,7 +63,7 @@ class Worker:
         result = _result(plan, before, after, _new_words(parent, trained), left_out[:LISTED])
         if plan.labels in ("all", "model"):
             cases = [(verdict.features, verdict.outcome.right) for verdict in after]
-            trained = refitted(finder, {"confidence": cases}, STIFFNESS if parent.card.labels else 1.0)
+            trained = refitted(finder, {"confidence": cases}, stiffness(parent))
         facts = result.model_dump(include={"name", "validated_on", "before", "after"}) | {"parent": plan.parent}
 
         self.job.check()
@@ -85,8 +85,8 @@ class Worker:
 
     def _written(self) -> Iterator[Unit]:
         """Each photo with the VLM's sentences, which the cache keeps from one pass to the next."""
-        finder, stream = Finder(self.models, Checkpoint.untrained(self.models)), self.workspace.photos.stream
-        for done, photo in enumerate(member.photo for member in stream(self.plan.dataset) if not member.photo.held_out):
+        finder = Finder(self.models, Checkpoint.untrained(self.models))
+        for done, photo in enumerate(trainable_photos(self.workspace, self.plan)):
             self._report("Writing expressions", done, self.job.parameters["labels"])
             with suppress(PhotoError):
                 scene = self.models.scene(photo.open())

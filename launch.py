@@ -24,7 +24,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON = (3, 14)
 TORCH_INDEXES = "https://download.pytorch.org/whl"
 PIP = ("-m", "pip", "install", "--disable-pip-version-check")
 
@@ -151,9 +151,11 @@ def install(project: str) -> None:
         check_disk(downloads, shutil.disk_usage(ROOT).free / 1e9)
         sizes = ", ".join(f"{part.name} (about {part.gigabytes} GB)" for part in downloads)
         say(f"Downloading {sizes}. On their first use, {MODELS.name} add {MODELS.gigabytes} GB.")
-    if torch and not python(*PIP, "--no-compile", *torch, *(["--index-url", index] if index else [])):
-        hint = " To take it from PyPI, set LIHE_TORCH_INDEX=pypi." if index else ""
-        raise SetupError(f"PyTorch could not be installed; the cause is above. Run this again to carry on.{hint}")
+    if index and not python(*PIP, "--no-compile", *torch, "--index-url", index):
+        raise SetupError(
+            "PyTorch could not be installed; the cause is above. Run this again to carry on. "
+            "To take it from PyPI, set LIHE_TORCH_INDEX=pypi."
+        )
     say("Installing LIHE Studio and its libraries")
     # uv is many times faster, and compiles PyTorch too, but only pip knows of a mirror named in its own settings.
     os.environ.setdefault("UV_COMPILE_BYTECODE", "1")

@@ -44,10 +44,10 @@ def test_arguments_choose_the_command(launch, arguments, command):
 @pytest.mark.parametrize(
     ("machine", "message"),
     [
-        (((3, 9, 2), "Linux", "x86_64", 64), "3.11 or newer, and this is 3.9.2"),
-        (((3, 12, 0), "Windows", "AMD64", 32), "64-bit"),
-        (((3, 12, 0), "Darwin", "x86_64", 64), "Intel Macs"),
-        (((3, 12, 0), "Linux", "riscv64", 64), "Linux on riscv64"),
+        (((3, 9, 2), "Linux", "x86_64", 64), "3.14 or newer, and this is 3.9.2"),
+        (((3, 15, 1), "Windows", "AMD64", 32), "64-bit"),
+        (((3, 15, 1), "Darwin", "x86_64", 64), "Intel Macs"),
+        (((3, 15, 1), "Linux", "riscv64", 64), "Linux on riscv64"),
     ],
 )
 def test_an_unfit_machine_is_told_why(launch, machine, message):

@@ -131,8 +131,8 @@ def _result(
         finding = "The checkpoint in use could not be loaded, so they were not compared."
     else:
         finding = (
-            f"There are too few reviewed labels to judge it: one photo in five is kept for that, which gave "
-            f"{len(after)}, and it takes {labels} on {photos} photos."
+            f"There are too few reviews to judge it. That takes {labels}, on {photos} of the photos that are kept out "
+            f"of training (one in five), and those have {len(after)}."
         )
     return Result(
         name=str(plan.name),

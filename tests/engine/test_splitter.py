@@ -29,6 +29,11 @@ CASES = {
     "man in a red shirt and blue jeans": [("man in a red shirt and blue jeans", 1)],
     "the cup between the fork and the knife": [("cup between the fork and the knife", 1)],
     "man holding two dogs": [("man holding two dogs", 1)],
+    "the smaller of the three elephants": [("smaller elephant", 1)],
+    "a giraffe stands next to a tree": [("giraffe stands next to a tree", 1)],
+    "there are two cats": [("cat", 2)],
+    "a two decker bus": [("two decker bus", 1)],
+    "bottle 3": [("bottle 3", 1)],
     "Find THE Red Door": [("red door", 1)],
 }
 
@@ -57,6 +62,13 @@ def test_exclusion(split):
         ("small red cup next to the laptop", "small red cup", ["laptop"]),
         ("the man's shorts", "shorts", ["man"]),
         ("guy blue shirt", "guy", ["blue shirt"]),
+        ("the cow ' s ear", "ear", ["cow"]),
+        ("the back of a truck", "truck", []),
+        ("left of the truck", "thing", ["truck"]),
+        ("second from left bottle", "bottle", []),
+        ("top row third sink", "row sink", []),
+        ("cut off person", "cut off person", []),
+        ("a boat sits in the water", "boat", ["water"]),
         ("left girafe", "giraffe", []),
     ],
 )

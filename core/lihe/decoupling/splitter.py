@@ -37,7 +37,10 @@ _EXCLUDERS = [
 _JOINERS = [tokenise(text) for text in ("as well as", "along with")]
 _REQUESTS = [
     tokenise(text)
-    for text in ("please", "find me", "find", "show me", "locate", "select", "detect", "where is", "where are")
+    for text in (
+        *("please", "find me", "find", "show me", "locate", "select", "detect", "where is", "where are", "where's"),
+        *("it is", "it's", "this is", "that is", "there is", "there are", "there's"),
+    )
 ]
 _AND = Word("and", "and")
 _WORN = {singular(word) for word in WORN}
@@ -86,7 +89,18 @@ def tidy(words: Sequence[Word]) -> list[Word]:
     for joiner in _JOINERS:
         while index := _find(tidied, joiner):
             tidied[index : index + len(joiner)] = [_AND]
-    return _trimmed(tidied) or tidied
+    return _plainer(_trimmed(tidied) or tidied)
+
+
+def _plainer(words: list[Word]) -> list[Word]:
+    """ "The smaller of the two cats" as "the smaller cat", and "left hand side" as "left side"."""
+    for index, (before, word, after) in enumerate(zip(words, words[1:], words[2:], strict=False), start=1):
+        rest = words[index + 1 :]
+        if word.text == "hand" and before.text in PLACES and after.text in ("side", "corner", "edge"):
+            return words[:index] + _plainer(rest)
+        if word.text == "of" and _is_plural(rest) and (before.compares or (before.is_modifier and stated_count(rest))):
+            return words[:index] + as_one(rest)
+    return words
 
 
 def separators(words: Sequence[Word]) -> list[int]:
@@ -159,7 +173,7 @@ def stated_count(words: Sequence[Word]) -> int | None:
             continue
         # Digits before a singular are more often a name or an order: "the 66 bus", "2 person from left".
         spelled = word.text.isalpha() and not (
-            index < head and words[index + 1].is_participle and not _is_plural(words)
+            index < head and (words[index + 1].is_participle or words[0].text == "a") and not _is_plural(words)
         )
         if _is_plural(words) or spelled or (index + 2 == end == len(words) and word.number < 6):
             return word.number

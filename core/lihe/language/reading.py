@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
+from itertools import groupby, takewhile
 
 from lihe.language.words import (
     AGES,
     AMOUNTS,
     ARTICLES,
+    ASPECTS,
     COLOURS,
     FRAME,
     PEOPLE,
@@ -25,6 +27,8 @@ from lihe.language.words import (
 MAX_WORDS = 24  # that the grounder reads
 MAX_LANDMARKS = 2
 _OPENERS = ARTICLES | POSSESSIVES | UNIVERSALS | {"both"}
+_PARTICLES = {"off", "up", "over", "out", "down"}
+_VIEW = FRAME - SHOWING - {"one", "ones"}
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,15 @@ def subject_span(words: Sequence[Word]) -> tuple[int, int]:
     while start < len(words) - 1 and (words[start].text in _OPENERS or (start and words[start].text == "of")):
         start += 1
     end = _chunk_end(words, start)
+    if start < end < len(words) - 1 and words[end].text == "of" and _is_aspect(words[start:end]):
+        first, last = (end + 1 + index for index in subject_span(words[end + 1 :]))
+        if any(word.text not in FRAME for word in words[first:last]):
+            return first, last
+    if all(word.text in _VIEW for word in words[start:end]):
+        # "Second from left bottle" names its thing late.
+        late = (index for index in range(end + 1, len(words)) if words[index - 1].text in PLACES)
+        if first := next((index for index in late if _names_a_thing(words, index)), 0):
+            start, end = first, _chunk_end(words, first)
     while end + 1 < len(words) and words[end].text == "'s" and not words[end + 1].is_function:
         start, end = end + 1, _chunk_end(words, end + 1)
     return start, end
@@ -110,6 +123,10 @@ def head_index(words: Sequence[Word]) -> int | None:
     return named[-1] if named else None
 
 
+def _is_aspect(words: Sequence[Word]) -> bool:
+    return words[-1].text in ASPECTS and all(word.text in FRAME for word in words[:-1])
+
+
 def _chunk_end(words: Sequence[Word], start: int) -> int:
     named = False
     for index in range(start, len(words)):
@@ -118,11 +135,13 @@ def _chunk_end(words: Sequence[Word], start: int) -> int:
         closes = following is None or following.is_function
         if word.text in SEPARATORS and not named and index > start and following and following.is_modifier:
             continue  # "black and white dog"
+        if word.text in _PARTICLES and index == start + 1 and not closes and _takes_a_particle(words[index - 1]):
+            continue  # "cut off person"
         if word.is_function and not (word.text == "near" and index == start):
             return index
         if named and _ends_after_person(words[index - 1], word):
             return index
-        if named and word.text in SEQUELS:
+        if named and _is_sequel(words, start, index):
             return index
         if word.is_participle and index > start:
             # "Man holding cup" ends at "man", but "chocolate covered donut" goes on.
@@ -130,8 +149,23 @@ def _chunk_end(words: Sequence[Word], start: int) -> int:
                 return index
         elif named and (word.text in PLACES or (word.is_verb and following and _opens_object(following))):
             return index
-        named = named or not (word.is_modifier or word.number)
+        named = named or not (word.is_modifier or word.number or word.text in _VIEW or _takes_a_particle(word))
     return len(words)
+
+
+def _takes_a_particle(word: Word) -> bool:
+    return word.text in ("cut", "pick", "bent", "lit") or (word.text.endswith("ed") and word.is_participle)
+
+
+def _is_sequel(words: Sequence[Word], start: int, index: int) -> bool:
+    """Whether a word after a noun says something about it: "bottle 3", "suitcase black", "a zebra grazes"."""
+    word, rest = words[index], takewhile(lambda word: not (word.is_function or word.text in FRAME), words[index:])
+    after_a = start > 0 and words[start - 1].text in ("a", "an")
+    if word.text in COLOURS:
+        return word.text != "orange" and all(each.text in COLOURS for each in rest)
+    last = len(list(rest)) == 1
+    acts = after_a and word.is_verb and last and index + 1 < len(words)
+    return word.text in SEQUELS or word.only_follows or (last and word.number is not None) or acts
 
 
 def _ends_after_person(previous: Word, word: Word) -> bool:
@@ -158,14 +192,15 @@ def _mention(words: Sequence[Word], position: int, naming: Sequence[Word]) -> Me
     return Mention(spoken(word.text for word in described), noun, position)
 
 
-def _mentions(words: Sequence[Word], start: int) -> list[Mention]:
-    def names_a_thing(index: int) -> bool:
-        word = words[index]
-        acts = word.is_participle and not (index and words[index - 1].text in ARTICLES) and "ing" in word.text[-3:]
-        return not (word.is_function or word.text in FRAME or word.number or acts)
+def _names_a_thing(words: Sequence[Word], index: int) -> bool:
+    word = words[index]
+    acts = word.is_participle and not (index and words[index - 1].text in ARTICLES) and "ing" in word.text[-3:]
+    return not (word.is_function or word.text in FRAME or word.number or acts or word.only_follows)
 
+
+def _mentions(words: Sequence[Word], start: int) -> list[Mention]:
     mentions = []
-    for names, run in groupby(range(start, len(words)), names_a_thing):
+    for names, run in groupby(range(start, len(words)), partial(_names_a_thing, words)):
         indices = list(run)
         chunk = [words[index] for index in indices]
         if not names or all(word.is_participle for word in chunk):

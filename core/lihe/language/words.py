@@ -25,7 +25,7 @@ SEPARATORS = _words("and , & ; plus")
 PREPOSITIONS = _words(
     "of in on at by to from with without w for near nearby next beside besides between behind above below under "
     "underneath beneath over atop inside outside into onto through across along alongside around against among "
-    "amongst towards toward past beyond within off up down out away opposite adjacent like than as except"
+    "amongst towards toward past beyond within off up down out away opposite adjacent before like than as except"
 )
 _LINKS = _words(
     "that which who whose whom where thats that's whos who's is are was were has have had be being does do not no "
@@ -66,14 +66,20 @@ COLOURS = {
 EVERYONE = {"everyone": "person", "everybody": "person", "everything": "thing"}
 PEOPLE = _words(
     "person man woman guy lady boy girl kid child baby dude player toddler adult gentleman skier batter catcher umpire "
-    "surfer skater skateboarder snowboarder rider someone"
+    "surfer skater skateboarder snowboarder rider someone male female mom dad mother father grandma grandpa bride "
+    "groom teen teenager gal officer cop soldier worker hitter goalie referee ump"
 )
 # These can also describe another noun, as in "baby elephant".
-AGES = _words("baby adult child kid toddler")
+AGES = _words("baby adult child kid toddler male female mother father teen")
 # After a noun, these begin what is said about it: "glass full of milk".
-SEQUELS = _words("close full just about mostly partly partially barely directly only also still sit stuck")
+SEQUELS = _words(
+    "close full just about almost only also still sit stuck cut set half number visible stands looks lies lays walks rests "
+    "plays rides runs leans waits holds"
+)
 # Words for the view that are things too, when nothing else is named.
 SHOWING = _words("screen camera picture photo frame")
+# "The back of the bus" is found as the bus is.
+ASPECTS = _words("back front rear top bottom side end half part edge corner section portion view row")
 WORN = _words(
     "shirt t-shirt tshirt tee top jacket coat sweater hoodie vest dress skirt suit tie uniform jersey apron scarf hat "
     "cap helmet pants jeans shorts trousers shoe boot sock glove glasses sunglasses goggles hair beard mustache sleeve "
@@ -127,6 +133,18 @@ class Word:
         return self.text.endswith("s") and self.text not in _lemmas(self.text).get("VERB", [self.text])
 
     @property
+    def only_follows(self) -> bool:
+        """Whether it is a verb or an adverb and nothing else, as "sits" and "nearly" are."""
+        kinds = _lemmas(self.text).keys()
+        return (self.is_verb and "NOUN" not in kinds) or (self.text.endswith("ly") and kinds == {"ADV"})
+
+    @property
+    def compares(self) -> bool:
+        """As "smaller" and "leftmost" do."""
+        inflected = self.text not in _lemmas(self.text).get("ADJ", [self.text])
+        return inflected or self.text in ORDINALS or self.text.endswith("most")
+
+    @property
     def is_plural(self) -> bool:
         return singular(self.text) != self.text
 
@@ -142,7 +160,7 @@ class Word:
 
 
 def tokenise(text: str) -> list[Word]:
-    tokens = _TOKEN.findall(text) or [text.strip()]
+    tokens = _TOKEN.findall(re.sub(r" (['’]) ?(?=s\b)", r"\1", text)) or [text.strip()]
     return [Word(token.lower().replace("’", "'"), token) for token in tokens]
 
 

@@ -1,5 +1,6 @@
 """The data folder's rows and layouts, as training and scoring take them."""
 
+import csv
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,19 @@ GENERAL = "model-labelled sentences with boxes"
 
 def rows_of(data: Path, name: str) -> list[Row]:
     return [Row.model_validate_json(line) for line in (data / f"{name}.jsonl").read_text("utf-8").splitlines()]
+
+
+def more_rows(data: Path) -> Iterator[Row]:
+    """This project's own model-labelled sentences on `general-train`'s photos: terse, long, reasoned and false ones.
+
+    `targets` are places in the photo's COCO objects, or the box itself for a thing that COCO has no class for.
+    """
+    known = coco_objects(data)
+    with Path(__file__).with_name("sentences.tsv").open(encoding="utf-8", newline="") as lines:
+        for line in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
+            targets, objects = list(map(int, line.pop("targets").split())), known[line["image"]]["objects"]
+            boxes = [targets] if line["kind"] == "open" else [objects[place][1:] for place in targets]
+            yield Row.model_validate(line | {"boxes": boxes})
 
 
 def by_photo(rows: Iterable[Row]) -> dict[str, list[Row]]:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 BOX_FEATURES = 12
 PAIR_FEATURES = 12
+HOLDS, OVERLAP = 8, 10  # their places among those features
 RANK_FEATURES = 7 * 4 + 4
 
 

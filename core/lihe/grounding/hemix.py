@@ -40,8 +40,12 @@ def distance(first: Tensor, second: Tensor, curvature: float) -> Tensor:
 
 def exponential_map(tangent: Tensor, curvature: float) -> Tensor:
     """From the plane that touches the hyperboloid at its apex."""
-    length = (curvature * tangent.square().sum(-1, keepdim=True) + 1e-8).sqrt()
-    return tangent * torch.sinh(length.clamp(max=MAX_REACH)) / length
+    return tangent * _stretch(tangent.square().sum(-1, keepdim=True), curvature)
+
+
+def _stretch(squared_length: Tensor, curvature: float) -> Tensor:
+    length = (curvature * squared_length + 1e-8).sqrt()
+    return torch.sinh(length.clamp(max=MAX_REACH)) / length
 
 
 def poincare(space: Tensor, curvature: float) -> Tensor:
@@ -70,6 +74,15 @@ class Projection(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return features + features @ self.down @ self.up
 
+    def transposed(self, features: Tensor) -> Tensor:
+        return features + features @ self.up.T @ self.down.T
+
+    def squared_length(self, features: Tensor) -> Tensor:
+        """Of the projected features, without making them."""
+        change, along = (features @ torch.cat([self.down, self.up.T], dim=1)).chunk(2, dim=-1)
+        own = torch.linalg.vector_norm(features, dim=-1).square()
+        return (own + ((2 * along + change @ (self.up @ self.up.T)) * change).sum(-1)).clamp(min=0)
+
 
 class HEMix(nn.Module):
     """Gives both branches, so that one score can be shown at any α. `mix` joins them."""
@@ -85,9 +98,14 @@ class HEMix(nn.Module):
     def forward(self, visual: Tensor, text: Tensor) -> Tensor:
         """[..., N, D] with [..., T, D] gives [..., T, N, 2]."""
         # Nothing is normalised after projecting: that would leave the Lorentz term a mere cosine.
-        euclidean = euclidean_product(self.euclidean_visual(visual), self.euclidean_text(text))  # Eq. 4
-        hyperbolic = lorentz_product(self.visual_points(visual), self.text_points(text), self.design.curvature)
-        return torch.stack([euclidean, hyperbolic], dim=-1)
+        # There are far more anchors than texts, so the visual matrices act on the text side: Wv · t = v · Wᵀt.
+        points, curvature = self.text_points(text), self.design.curvature
+        asked = [self.euclidean_visual.transposed(self.euclidean_text(text)), self.hyperbolic_visual.transposed(points)]
+        euclidean, space = euclidean_product(visual, torch.cat(asked, dim=-2)).chunk(2, dim=-2)  # Eq. 4
+        squared = self.hyperbolic_visual.squared_length(visual)[..., None, :]
+        stretch = _stretch(squared, curvature) if self.design.mapping == "exponential" else 1
+        times = time_component(points, curvature)[..., None] * (squared * stretch**2 + 1 / curvature).sqrt()
+        return torch.stack([euclidean, space * stretch - times], dim=-1)  # Eq. 6
 
     def cosine_like(self, visual: Tensor, text: Tensor) -> Tensor:
         """With the constants undone that keep the untrained hyperbolic branch from the cosine of unit inputs."""

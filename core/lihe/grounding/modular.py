@@ -26,6 +26,7 @@ class Modular(Contrastive):
         words = self.words(phrases.words, phrases.word_ids)
         asked = words.pooled
         relations = words.states.take_along_dim(phrases.positions.clamp(min=0)[..., None], dim=1)
+        relations = torch.cat([asked[:, :1], relations], dim=1)
         if every_pair:
             asked, relations = asked[:, None], relations[:, None]
             phrases = Phrases._make(field[:, None] for field in phrases)
@@ -37,8 +38,7 @@ class Modular(Contrastive):
             subject, evidence = subject.detach(), Evidence._make(field.detach() for field in evidence)
         places = self.location.places(anchors, geometry)
         branches = subject + self.location(asked[..., 1, :], places, anchors, geometry, mix(subject, alpha).detach())
-        if (phrases.positions >= 0).any():
-            branches = branches + self.context(phrases, relations, anchors, geometry, evidence)
+        branches = branches + self.context(phrases, relations, anchors, geometry, evidence)
         points = None
         if not self.training and not every_pair:
             place = self.location.place

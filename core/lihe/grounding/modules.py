@@ -7,17 +7,20 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import logsigmoid, pad
 
 from lihe.grounding.anchors import Anchors
-from lihe.grounding.geometry import BOX_FEATURES, PAIR_FEATURES, RANK_FEATURES, Geometry, ranks
+from lihe.grounding.geometry import BOX_FEATURES, HOLDS, OVERLAP, PAIR_FEATURES, RANK_FEATURES, Geometry, ranks
 from lihe.grounding.hemix import HEMix, mix
 from lihe.grounding.phrases import NOUN, SUBJECT, Phrases
 from lihe.grounding.words import STATE_WIDTH
 from lihe.recipes import Design
 
+V: set = set()
 WIDTH = 64
 NARROW = 24
 RANK = 8
+NEIGHBOURS = 12  # the likeliest landmarks, to which each anchor is compared
 FLOOR = -12.0  # a logit that means "not at all"
 # Unrelated nouns' embeddings have about this cosine, so a class match is measured from here.
 UNRELATED = 0.3
@@ -88,7 +91,7 @@ class Subject(nn.Module):
         self.appearance = HEMix(width, RANK, design)
         self.category = HEMix(width, RANK, design)
         self.kind = Matcher(width, WIDTH // 2, design)
-        self.doubt = Matcher(13, NARROW, design)
+        self.doubt = Matcher(19, NARROW, design)
         self.gates = Gates(1.5, 1.0, 0.5, 0.0, 0.4, 0.3, 0.5, 0.0, 0.0, 0.0)
 
     def forward(self, phrases: Phrases, state: Tensor, anchors: Anchors, geometry: Geometry) -> tuple[Tensor, Evidence]:
@@ -135,6 +138,16 @@ def _doubts(anchors: Anchors, geometry: Geometry, evidence: Evidence) -> Tensor:
         *((nesting * likeness).amax(-1) for nesting in (geometry.overlap, geometry.holds, inside)),
         geometry.sides,
     ]
+    whole, colours = evidence.looks[..., 0, :], evidence.colours
+    likely = anchors.present & (torch.maximum(noun - _best(noun, anchors.present) + 3, match * anchors.confidence - 0.8) > 0)
+    rich = [
+        (whole - _best(whole, anchors.present)) / 3,
+        (whole - subject) / 2,
+        *(2 * (colours[..., k] - _best(colours[..., k], likely).clamp(min=0)) for k in (0, 1)),
+        _best(noun, anchors.present) / 3,
+        (((anchors.classes @ anchors.classes.transpose(-1, -2)) > 0.9) * anchors.confidence[..., None, :] ** 2 * geometry.stature**2).sum(-1).clamp(max=3) / 2,
+    ]
+    doubts += [each * ("rich" in V) for each in rich]
     return torch.stack(torch.broadcast_tensors(*doubts), dim=-1)
 
 
@@ -165,28 +178,48 @@ class Location(nn.Module):
 
 
 class Context(nn.Module):
-    """Does it stand to each landmark as the words say: next to the laptop, in a red shirt?"""
+    """Does it stand to each landmark as the words say: next to the laptop, in a red shirt?
+
+    The subject counts as a landmark too: among several people, "blue shirt" means the one who wears it.
+    """
 
     def __init__(self, design: Design) -> None:
         super().__init__()
         self.relation = Matcher(PAIR_FEATURES, NARROW, design)
-        self.gates = Gates(0.0, 0.0)
+        self.gates = Gates(0.0, 0.0, 0.0)
+        self.bearer = nn.Linear(STATE_WIDTH, STATE_WIDTH)
 
     def forward(
         self, phrases: Phrases, states: Tensor, anchors: Anchors, geometry: Geometry, evidence: Evidence
     ) -> Tensor:
-        count = anchors.boxes.shape[-2]
-        looks = torch.where(anchors.scales[..., None, :] > 0, evidence.looks[..., SUBJECT + 1 :, :], FLOOR)
+        """`states` is [..., 1 + L, STATE_WIDTH]: the subject's, and then each landmark's."""
+        seen, detected = anchors.scales[..., None, :] > 0, anchors.confidence[..., None, :] > 0
+        states = torch.cat([self.bearer(states[..., :1, :]), states[..., 1:, :]], dim=-2)
+        named = pad(phrases.positions >= 0, (1, 0), value=bool(seen.any()) and "own" in V)
+        hues = evidence.colours.transpose(-1, -2) - 0.3 * phrases.named_colours.sum(-1, keepdim=True)
+        looks = torch.where(seen, evidence.looks[..., SUBJECT:, :] + 2 + 4 * ("hue" in V) * pad(hues, (0, 0, 0, 1)), FLOOR)
         by_class = 5 * (evidence.matches[..., 1:, :] - 0.95) + anchors.confidence.clamp(min=1e-4).log()[..., None, :]
-        # [..., L, 1, N]: the log-probability that each neighbour is the landmark. Nothing is its own landmark.
-        presence = nn.functional.logsigmoid(torch.maximum(looks + 2, by_class))[..., None, :]
-        neighbour = (anchors.present[..., None, :] & (geometry.overlap < 0.9))[..., None, :, :]
-        presence = presence.masked_fill(~neighbour, 2 * FLOOR)
+        # [..., 1 + L, N]: the logit that each anchor is the thing mentioned.
+        likeness = torch.maximum(looks, pad(by_class, (0, 0, 1, 0), value=FLOOR))
+        likeness = likeness.masked_fill(~(anchors.present[..., None, :] & named[..., None]), 2 * FLOOR)
+        # In itself, and given that it is somewhere in the photo.
+        presence, share = logsigmoid(likeness), likeness.log_softmax(-1)
 
-        pairs = self.relation(geometry.pairs.flatten(-3, -2), states).unflatten(-2, (count, count))  # [..., L, N, N, 2]
-        pairs = pairs.tanh() * 4
-        # The best-placed landmark counts. Where none is found, every anchor scores alike.
-        related = torch.logaddexp((presence[..., None] + pairs).logsumexp(-2), pairs.new_tensor(-3.0))
-        held = (presence + 8 * (geometry.holds[..., None, :, :] - 1)).amax(-1).clamp(min=-5) + 5
-        scores = self.gates(states, related + 3, held[..., None] * (anchors.scales > 0)[..., None, :, None])
-        return (scores * (phrases.positions >= 0)[..., None, None]).sum(-3)
+        pairs = geometry.pairs
+        if likeness.shape[-1] > NEIGHBOURS:
+            near = (share + FLOOR * ~named[..., None]).amax(-2, keepdim=True).topk(NEIGHBOURS).indices
+            presence, share = (each.take_along_dim(near, dim=-1) for each in (presence, share))
+            pairs = pairs.take_along_dim(near[..., None], dim=-2)
+        fits = self.relation(pairs.flatten(-3, -2), states).unflatten(-2, pairs.shape[-3:-1]).tanh() * 4
+        # [..., 1 + L, N, neighbours]. Nothing is its own landmark.
+        apart = 2 * FLOOR * (pairs[..., None, :, :, OVERLAP] >= 0.9)
+        presence, share = presence[..., None, :] + apart, share[..., None, :] + apart
+
+        def related(chances: Tensor) -> Tensor:
+            """The best-placed landmark counts. Where none is found, every anchor scores alike."""
+            return torch.logaddexp((chances[..., None] + fits).logsumexp(-2), fits.new_tensor(-3.0)) + 3
+
+        held = (presence + 8 * (pairs[..., None, :, :, HOLDS] - 1)).amax(-1).clamp(min=-5) + 5
+        terms = [related(presence), (held * seen)[..., None]] + [related(share) * seen[..., None]] * ("rel" in V)
+        counted = named[..., None] & (detected | (torch.arange(named.shape[-1]) > 0)[:, None])
+        return (self.gates(states, *terms) * counted[..., None]).sum(-3)

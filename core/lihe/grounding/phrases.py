@@ -85,7 +85,8 @@ class PhraseEncoder:
 
         def say(text: str, mention: Mention, row: int) -> str | Tensor:
             concept = self.concept_in(mention)
-            return self.concepts[concept][row] if concept else prompt(text)
+            # OWL-ViT finds a thing better by its bare words. Classes are compared in the form that they were given in.
+            return self.concepts[concept][row] if concept else prompt(text) if row == CLASS else text
 
         looks = [say(text, subject, LOOKS) for text in (reading.text, subject.noun, subject.text)]
         looks += [say(landmark.text, landmark, LOOKS) for landmark in reading.landmarks]

@@ -13,7 +13,7 @@ from pathlib import Path
 import typer
 
 from collages import collages
-from corpus import GENERAL, coco_objects, evaluate, layouts, rows_of, units_of
+from corpus import GENERAL, coco_objects, evaluate, layouts, more_rows, rows_of, units_of
 from lihe.checkpoints.catalogue import STARTER, Catalogue
 from lihe.checkpoints.checkpoint import Checkpoint
 from lihe.finder import Finder
@@ -31,7 +31,7 @@ from lihe.training.trainer import descended
 from lihe_app.commands.common import progress_bars, settings_from
 from made_rows import class_rows, presence_rows, side_rows
 
-ON_LAYOUTS = Recipe(learning_rate=3e-3, batch=64, epochs=2)
+ON_LAYOUTS = Recipe(learning_rate=3e-3, batch=64, epochs=3)
 ON_BOTH = Recipe(learning_rate=1.5e-3, batch=48, epochs=1)
 COLLAGES = 1800
 PHOTO_PASSES = 3  # in the last epoch, which has the layouts once
@@ -89,7 +89,7 @@ def _joined(units: Sequence[Unit]) -> Iterator[Lesson]:
 
 def main(data: Path, out: Path | None = None, hold_out: bool = False) -> None:
     settings, known = settings_from(), coco_objects(data)
-    models, rows = Models(settings), rows_of(data, "general-train")
+    models, rows = Models(settings), [*rows_of(data, "general-train"), *more_rows(data)]
     held = [row for row in rows if hold_out and known[row.image]["coco_split"] == "val2017"]
     rows = [row for row in rows if row not in held]
     with progress_bars() as progress:

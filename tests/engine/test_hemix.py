@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from lihe.grounding.hemix import HEMix, distance, exponential_map, lorentz_product, mix, on_disc, poincare
+from lihe.grounding.hemix import HEMix, distance, exponential_map, mix, on_disc, poincare
 from lihe.recipes import Design
 
 # geoopt compiles its formulas with TorchScript, which PyTorch no longer has. They run as they are.
@@ -48,10 +48,17 @@ def test_the_geometry_is_geoopts(curvature):
     first, second = torch.randn(5, 4), torch.randn(5, 4)
     (manifold, x), (_, y) = lifted(first, curvature), lifted(second, curvature)
     products = manifold.inner(None, y[:, None], x[None])
-    assert torch.allclose(lorentz_product(first, second, curvature).double(), products, atol=1e-4)
+    hyperbolic = HEMix(4, 2, Design(curvature=curvature))(first, second)[..., 1]
+    assert torch.allclose(hyperbolic.double(), products, atol=1e-4)
     assert torch.allclose(distance(first, second, curvature).double(), manifold.dist(x, y), atol=1e-3)
     mapped = manifold.expmap0(torch.nn.functional.pad(first.double() / 3, (1, 0)))
     assert torch.allclose(exponential_map(first / 3, curvature).double(), mapped[:, 1:], atol=1e-4)
+
+
+def test_the_exponential_map_follows_the_projection():
+    hemix, visual, text = trained(Design(mapping="exponential")), torch.randn(5, 6) / 4, torch.randn(2, 6) / 4
+    (manifold, x), (_, y) = lifted(hemix.visual_points(visual), 1.0), lifted(hemix.text_points(text), 1.0)
+    assert torch.allclose(hemix(visual, text)[..., 1].double(), manifold.inner(None, y[:, None], x[None]), rtol=1e-3)
 
 
 @pytest.mark.parametrize("mapping", ["linear", "exponential"])

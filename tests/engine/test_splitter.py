@@ -34,6 +34,11 @@ CASES = {
     "there are two cats": [("cat", 2)],
     "a two decker bus": [("two decker bus", 1)],
     "bottle 3": [("bottle 3", 1)],
+    "the women": [("woman", ALL)],
+    "girl in glasses and a pink top": [("girl in glasses and a pink shirt", 1)],
+    "jar with a red top": [("jar with a red top", 1)],
+    "b&w van": [("b&w van", 1)],
+    "cat&dog": [("cat", 1), ("dog", 1)],
     "Find THE Red Door": [("red door", 1)],
 }
 
@@ -69,6 +74,8 @@ def test_exclusion(split):
         ("top row third sink", "row sink", []),
         ("cut off person", "cut off person", []),
         ("a boat sits in the water", "boat", ["water"]),
+        ("the car behind the red one", "car", ["red car"]),
+        ("white shirt green tie", "white shirt", ["green tie"]),
         ("left girafe", "giraffe", []),
     ],
 )

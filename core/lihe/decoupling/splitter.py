@@ -89,7 +89,16 @@ def tidy(words: Sequence[Word]) -> list[Word]:
     for joiner in _JOINERS:
         while index := _find(tidied, joiner):
             tidied[index : index + len(joiner)] = [_AND]
+    for index, (before, word) in enumerate(pairwise(tidied), start=1):
+        # "In a pink top" names no place, but "jar with a red top" names no shirt.
+        if word.text == "top" and before.text in COLOURS and _is_worn(tidied[:index], tidied[index + 1 :]):
+            tidied[index] = Word("shirt", word.shown)
     return _plainer(_trimmed(tidied) or tidied)
+
+
+def _is_worn(before: Sequence[Word], after: Sequence[Word]) -> bool:
+    by_a_person = any(singular(word.text) in PEOPLE for word in before) or _only_modifiers(before)
+    return by_a_person and not (after and (after[0].text in PLACES or after[0].is_noun) and not after[0].is_participle)
 
 
 def _plainer(words: list[Word]) -> list[Word]:

@@ -20,12 +20,6 @@ def euclidean_product(visual: Tensor, text: Tensor) -> Tensor:
     return torch.einsum("...nd,...td->...tn", visual, text)
 
 
-def lorentz_product(visual: Tensor, text: Tensor, curvature: float) -> Tensor:
-    """Eq. 6, with the shapes of `euclidean_product`."""
-    times = time_component(text, curvature)[..., :, None] * time_component(visual, curvature)[..., None, :]
-    return euclidean_product(visual, text) - times
-
-
 def mix(branches: Tensor, alpha: float) -> Tensor:
     """Eq. 7, over a last axis that holds the Euclidean and the hyperbolic branch."""
     return torch.lerp(branches[..., 0], branches[..., 1], alpha)

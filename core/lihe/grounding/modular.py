@@ -4,11 +4,12 @@ import torch
 from torch import Tensor
 
 from lihe.grounding.anchors import Anchors
+from lihe.grounding.context import Context
 from lihe.grounding.contrastive import Contrastive
 from lihe.grounding.geometry import measure
 from lihe.grounding.grounder import NEVER, Scores
 from lihe.grounding.hemix import mix
-from lihe.grounding.modules import Context, Evidence, Location, Subject
+from lihe.grounding.modules import Evidence, Location, Subject
 from lihe.grounding.phrases import Phrases
 from lihe.grounding.words import Words
 from lihe.recipes import Design

@@ -1,4 +1,4 @@
-"""The default grounder's modules: subject, location and context.
+"""The default grounder's subject and location modules, and the parts that all its modules are made of.
 
 Phrases and anchors may have any leading axes that broadcast. Scores end in an axis of HEMix's two branches.
 """
@@ -7,20 +7,18 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid, pad
 
 from lihe.grounding.anchors import Anchors
-from lihe.grounding.geometry import BOX_FEATURES, HOLDS, OVERLAP, PAIR_FEATURES, RANK_FEATURES, Geometry, ranks
+from lihe.grounding.geometry import BOX_FEATURES, RANK_FEATURES, Geometry, ranks
 from lihe.grounding.hemix import HEMix, mix
-from lihe.grounding.phrases import NOUN, SUBJECT, Phrases
+from lihe.grounding.phrases import SUBJECT, Phrases
 from lihe.grounding.words import STATE_WIDTH
 from lihe.recipes import Design
 
-V: set = set()
 WIDTH = 64
 NARROW = 24
 RANK = 8
-NEIGHBOURS = 12  # the likeliest landmarks, to which each anchor is compared
+DOUBTS = 19
 FLOOR = -12.0  # a logit that means "not at all"
 # Unrelated nouns' embeddings have about this cosine, so a class match is measured from here.
 UNRELATED = 0.3
@@ -91,7 +89,7 @@ class Subject(nn.Module):
         self.appearance = HEMix(width, RANK, design)
         self.category = HEMix(width, RANK, design)
         self.kind = Matcher(width, WIDTH // 2, design)
-        self.doubt = Matcher(19, NARROW, design)
+        self.doubt = Matcher(DOUBTS, NARROW, design)
         self.gates = Gates(1.5, 1.0, 0.5, 0.0, 0.4, 0.3, 0.5, 0.0, 0.0, 0.0)
 
     def forward(self, phrases: Phrases, state: Tensor, anchors: Anchors, geometry: Geometry) -> tuple[Tensor, Evidence]:
@@ -119,36 +117,40 @@ class Subject(nn.Module):
 
 @torch.no_grad()
 def _doubts(anchors: Anchors, geometry: Geometry, evidence: Evidence) -> Tensor:
-    """How far the two detectors agree on each anchor, and how it stands to its rivals: [..., N, 13]."""
-    match, noun, subject = evidence.matches[..., 0, :], evidence.looks[..., NOUN, :], evidence.looks[..., SUBJECT, :]
+    """How far the two detectors agree on each anchor, and how it stands to its rivals: [..., N, DOUBTS]."""
+
+    def behind(values: Tensor) -> Tensor:
+        return values - _best(values, anchors.present)
+
+    match, (whole, noun, subject) = evidence.matches[..., 0, :], evidence.looks[..., : SUBJECT + 1, :].unbind(-2)
     # A box that repeats, holds or lies in one that looks more like the subject is a poorer choice.
     outdone = (subject[..., None, :] > subject[..., :, None]) & anchors.present[..., None, :]
     inside = geometry.holds.transpose(-1, -2)
-    likeness = torch.sigmoid(subject - _best(subject, anchors.present) + 1)[..., None, :] * outdone
+    likeness = torch.sigmoid(behind(subject) + 1)[..., None, :] * outdone
+    contenders = anchors.present & ((behind(noun) > -3) | (match * anchors.confidence > 0.8))
     doubts = [
         anchors.confidence,
         (anchors.confidence > 0).float(),
         match,
-        match - _best(match, anchors.present),
+        behind(match),
         _best(match * anchors.confidence, anchors.present),
-        (subject - _best(subject, anchors.present)) / 3,
-        (noun - _best(noun, anchors.present)) / 3,
+        *(behind(looks) / 3 for looks in (whole, noun, subject)),
         (subject - noun) / 2,
+        (whole - subject) / 2,
         noun / 3,
+        _best(noun, anchors.present) / 3,
+        *(2 * (colour - _best(colour, contenders).clamp(min=0)) for colour in evidence.colours.unbind(-1)),
         *((nesting * likeness).amax(-1) for nesting in (geometry.overlap, geometry.holds, inside)),
         geometry.sides,
+        (_alike(anchors) * geometry.stature**2).sum(-1).clamp(max=3) / 2,
     ]
-    whole, colours = evidence.looks[..., 0, :], evidence.colours
-    likely = anchors.present & (torch.maximum(noun - _best(noun, anchors.present) + 3, match * anchors.confidence - 0.8) > 0)
-    rich = [
-        (whole - _best(whole, anchors.present)) / 3,
-        (whole - subject) / 2,
-        *(2 * (colours[..., k] - _best(colours[..., k], likely).clamp(min=0)) for k in (0, 1)),
-        _best(noun, anchors.present) / 3,
-        (((anchors.classes @ anchors.classes.transpose(-1, -2)) > 0.9) * anchors.confidence[..., None, :] ** 2 * geometry.stature**2).sum(-1).clamp(max=3) / 2,
-    ]
-    doubts += [each * ("rich" in V) for each in rich]
     return torch.stack(torch.broadcast_tensors(*doubts), dim=-1)
+
+
+def _alike(anchors: Anchors) -> Tensor:
+    """[..., N, N] how surely the second anchor is a thing of the first one's class."""
+    same = torch.sigmoid(20 * (anchors.classes @ anchors.classes.transpose(-1, -2) - 0.75))
+    return same * anchors.confidence[..., None, :] ** 2
 
 
 class Location(nn.Module):
@@ -165,8 +167,7 @@ class Location(nn.Module):
 
     def places(self, anchors: Anchors, geometry: Geometry) -> Tensor:
         """What does not depend on the phrase: each box, and its rank within its class."""
-        alike = torch.sigmoid(20 * (anchors.classes @ anchors.classes.transpose(-1, -2) - 0.75))
-        alike = alike * anchors.confidence[..., None, :] ** 2
+        alike = _alike(anchors)
         # People count from the things that stand out, not from specks in the distance.
         prominent = alike * geometry.stature**2
         return torch.cat([geometry.boxes, ranks(geometry, alike), ranks(geometry, prominent)], dim=-1)
@@ -175,51 +176,3 @@ class Location(nn.Module):
         fits = torch.sigmoid(subject - _best(subject, anchors.eligible) + 3) * anchors.eligible
         rank = ranks(geometry, fits[..., None, :] * geometry.stature)
         return self.gates(state, self.place.one(places, state), self.rank.one(rank, state))
-
-
-class Context(nn.Module):
-    """Does it stand to each landmark as the words say: next to the laptop, in a red shirt?
-
-    The subject counts as a landmark too: among several people, "blue shirt" means the one who wears it.
-    """
-
-    def __init__(self, design: Design) -> None:
-        super().__init__()
-        self.relation = Matcher(PAIR_FEATURES, NARROW, design)
-        self.gates = Gates(0.0, 0.0, 0.0)
-        self.bearer = nn.Linear(STATE_WIDTH, STATE_WIDTH)
-
-    def forward(
-        self, phrases: Phrases, states: Tensor, anchors: Anchors, geometry: Geometry, evidence: Evidence
-    ) -> Tensor:
-        """`states` is [..., 1 + L, STATE_WIDTH]: the subject's, and then each landmark's."""
-        seen, detected = anchors.scales[..., None, :] > 0, anchors.confidence[..., None, :] > 0
-        states = torch.cat([self.bearer(states[..., :1, :]), states[..., 1:, :]], dim=-2)
-        named = pad(phrases.positions >= 0, (1, 0), value=bool(seen.any()) and "own" in V)
-        hues = evidence.colours.transpose(-1, -2) - 0.3 * phrases.named_colours.sum(-1, keepdim=True)
-        looks = torch.where(seen, evidence.looks[..., SUBJECT:, :] + 2 + 4 * ("hue" in V) * pad(hues, (0, 0, 0, 1)), FLOOR)
-        by_class = 5 * (evidence.matches[..., 1:, :] - 0.95) + anchors.confidence.clamp(min=1e-4).log()[..., None, :]
-        # [..., 1 + L, N]: the logit that each anchor is the thing mentioned.
-        likeness = torch.maximum(looks, pad(by_class, (0, 0, 1, 0), value=FLOOR))
-        likeness = likeness.masked_fill(~(anchors.present[..., None, :] & named[..., None]), 2 * FLOOR)
-        # In itself, and given that it is somewhere in the photo.
-        presence, share = logsigmoid(likeness), likeness.log_softmax(-1)
-
-        pairs = geometry.pairs
-        if likeness.shape[-1] > NEIGHBOURS:
-            near = (share + FLOOR * ~named[..., None]).amax(-2, keepdim=True).topk(NEIGHBOURS).indices
-            presence, share = (each.take_along_dim(near, dim=-1) for each in (presence, share))
-            pairs = pairs.take_along_dim(near[..., None], dim=-2)
-        fits = self.relation(pairs.flatten(-3, -2), states).unflatten(-2, pairs.shape[-3:-1]).tanh() * 4
-        # [..., 1 + L, N, neighbours]. Nothing is its own landmark.
-        apart = 2 * FLOOR * (pairs[..., None, :, :, OVERLAP] >= 0.9)
-        presence, share = presence[..., None, :] + apart, share[..., None, :] + apart
-
-        def related(chances: Tensor) -> Tensor:
-            """The best-placed landmark counts. Where none is found, every anchor scores alike."""
-            return torch.logaddexp((chances[..., None] + fits).logsumexp(-2), fits.new_tensor(-3.0)) + 3
-
-        held = (presence + 8 * (pairs[..., None, :, :, HOLDS] - 1)).amax(-1).clamp(min=-5) + 5
-        terms = [related(presence), (held * seen)[..., None]] + [related(share) * seen[..., None]] * ("rel" in V)
-        counted = named[..., None] & (detected | (torch.arange(named.shape[-1]) > 0)[:, None])
-        return (self.gates(states, *terms) * counted[..., None]).sum(-3)

@@ -19,6 +19,7 @@ from lihe.language.words import (
     SEQUELS,
     SHOWING,
     UNIVERSALS,
+    WORN,
     Word,
     singular,
     spoken,
@@ -84,15 +85,15 @@ class Part:
 def read(words: Sequence[Word]) -> Reading:
     start, end = subject_span(words)
     head = words[start:end]
-    landmarks = [mention for mention in _mentions(words, end) if mention.position < MAX_WORDS]
-    if start and words[start - 1].text == "'s":
-        landmarks[:0] = _mentions(words[: start - 1], 0)[:1]
     if end + 1 < len(words) and words[end].text == "of" and head and not words[end + 1].is_function:
         # "Bowl of fruit" is described as a whole. "Bunch of bananas" also takes its noun from the end.
         inner = words[end + 1 : _chunk_end(words, end + 1)]
         subject = _mention([*head, words[end], *inner], start, inner if head[-1].text in AMOUNTS else head)
     else:
         subject = _mention(head, start, head)
+    landmarks = [mention for mention in _mentions(words, end, subject.noun) if mention.position < MAX_WORDS]
+    if start and words[start - 1].text == "'s":
+        landmarks[:0] = _mentions(words[: start - 1], 0, "thing")[:1]
     return Reading(tuple(words), subject, tuple(landmarks[:MAX_LANDMARKS]))
 
 
@@ -162,7 +163,7 @@ def _is_sequel(words: Sequence[Word], start: int, index: int) -> bool:
     word, rest = words[index], takewhile(lambda word: not (word.is_function or word.text in FRAME), words[index:])
     after_a = start > 0 and words[start - 1].text in ("a", "an")
     if word.text in COLOURS:
-        return word.text != "orange" and all(each.text in COLOURS for each in rest)
+        return words[index - 1].text in WORN or (word.text != "orange" and all(each.text in COLOURS for each in rest))
     last = len(list(rest)) == 1
     acts = after_a and word.is_verb and last and index + 1 < len(words)
     return word.text in SEQUELS or word.only_follows or (last and word.number is not None) or acts
@@ -198,14 +199,17 @@ def _names_a_thing(words: Sequence[Word], index: int) -> bool:
     return not (word.is_function or word.text in FRAME or word.number or acts or word.only_follows)
 
 
-def _mentions(words: Sequence[Word], start: int) -> list[Mention]:
+def _mentions(words: Sequence[Word], start: int, noun: str) -> list[Mention]:
+    """`noun` is what "one" stands for: "the car behind the red one"."""
     mentions = []
     for names, run in groupby(range(start, len(words)), partial(_names_a_thing, words)):
         indices = list(run)
         chunk = [words[index] for index in indices]
         if not names or all(word.is_participle for word in chunk):
             continue
-        if chunk[-1].text in COLOURS and indices[0] and words[indices[0] - 1].text in ("in", "wearing"):
+        if [word.text for word in words[indices[-1] + 1 :][:1]] in (["one"], ["ones"]):
+            chunk.append(Word(noun, ""))
+        elif chunk[-1].text in COLOURS and indices[0] and words[indices[0] - 1].text in ("in", "wearing"):
             chunk.append(Word("clothes", ""))
         mentions.append(_mention(chunk, indices[0], chunk))
     return mentions

@@ -73,8 +73,8 @@ PEOPLE = _words(
 AGES = _words("baby adult child kid toddler male female mother father teen")
 # After a noun, these begin what is said about it: "glass full of milk".
 SEQUELS = _words(
-    "close full just about almost only also still sit stuck cut set half number visible stands looks lies lays walks rests "
-    "plays rides runs leans waits holds"
+    "close full just about almost only also still sit stuck cut set half number visible stands looks lies "
+    "lays walks rests plays rides runs leans waits holds"
 )
 # Words for the view that are things too, when nothing else is named.
 SHOWING = _words("screen camera picture photo frame")
@@ -93,8 +93,15 @@ PAIRED = _words(
     "headphones tongs pliers binoculars chopsticks fries noodles greens stairs blinds clothes handlebars"
 )
 _ING_NOUNS = _words("building painting ceiling railing awning clothing frosting icing drawing topping dining parking")
-_IRREGULAR = {"people": "person", "folks": "person", "leaves": "leaf", "cattle": "cow", "graffiti": "graffiti"}
-_TOKEN = re.compile(r"(?<=\w)['’]s\b|\w+(?:(?:-|['’](?!s\b))\w+)*|[,&;]", re.IGNORECASE)
+_IRREGULAR = {
+    "women": "woman",
+    "people": "person",
+    "folks": "person",
+    "leaves": "leaf",
+    "cattle": "cow",
+    "graffiti": "graffiti",
+}
+_TOKEN = re.compile(r"(?<=\w)['’]s\b|\w+(?:(?:-|(?<=\b\w)&|['’](?!s\b))\w+)*|[,&;]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -93,14 +93,9 @@ PAIRED = _words(
     "headphones tongs pliers binoculars chopsticks fries noodles greens stairs blinds clothes handlebars"
 )
 _ING_NOUNS = _words("building painting ceiling railing awning clothing frosting icing drawing topping dining parking")
-_IRREGULAR = {
-    "women": "woman",
-    "people": "person",
-    "folks": "person",
-    "leaves": "leaf",
-    "cattle": "cow",
-    "graffiti": "graffiti",
-}
+# The dictionary has these wrong.
+_IRREGULAR = {"women": "woman", "people": "person", "folks": "person", "oxen": "ox", "cattle": "cow"}
+_IRREGULAR |= {"leaves": "leaf", "graffiti": "graffiti"}
 _TOKEN = re.compile(r"(?<=\w)['’]s\b|\w+(?:(?:-|(?<=\b\w)&|['’](?!s\b))\w+)*|[,&;]", re.IGNORECASE)
 
 

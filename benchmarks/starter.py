@@ -1,5 +1,6 @@
-"""Make the starter weights from `layouts-train` and `general-train`: python benchmarks/starter.py DATA
+"""Make the starter weights: python benchmarks/starter.py DATA
 
+They learn from `layouts-train`, and from `general-train` with the sentences of `sentences.tsv` on its photos.
 With --hold-out, the val2017 photos of `general-train` are kept out of everything, and are scored at the end.
 """
 
@@ -35,7 +36,7 @@ ON_LAYOUTS = Recipe(learning_rate=3e-3, batch=64, epochs=3)
 ON_BOTH = Recipe(learning_rate=1.5e-3, batch=48, epochs=1)
 COLLAGES = 1800
 PHOTO_PASSES = 3  # in the last epoch, which has the layouts once
-MADE = "weak labels made by rule"
+OTHERS = "further true and false sentences"
 NOTES = [
     "It saw boxes: COCO's, and those of model-labelled sentences.",
     "It saw RefCOCO's validation and test sentences, so it gives no official RefCOCO or gRefCOCO score.",
@@ -58,14 +59,17 @@ def grounder(models: Models, data: Path, rows: Sequence[Row], progress: Progress
     return finder.checkpoint, written
 
 
-def decisions(finder: Finder, data: Path, rows: Sequence[Row], progress: Progress) -> Checkpoint:
+def decisions(finder: Finder, data: Path, general: list[Row], more: list[Row], progress: Progress) -> Checkpoint:
+    rows = general + more
     photos, placed = units_of(data, rows), list(layouts(data, "layouts-train"))[::3]
     lessons = [lesson for unit in [*photos, *placed] for lesson in unit.lessons]
     finder = finder.with_checkpoint(refitted(finder, text_cases(finder, [*lessons, *_joined(placed)]), 3))
 
-    made = {unit.key: unit.lessons for unit in units_of(data, presence_rows(data, rows), weak=True, kind=MADE)}
-    both = [replace(unit, lessons=[*unit.lessons, *made.get(unit.key, [])]) for unit in photos]
-    finder = finder.with_checkpoint(with_probe(finder, both, {GENERAL: 1.0, MADE: 0.5}, progress))
+    # Those two kinds have no false counterparts, so the probe would learn their wording.
+    others = [*presence_rows(data, general), *(row for row in more if row.kind not in ("many", "reasoned"))]
+    made = {unit.key: unit.lessons for unit in units_of(data, others, weak=True, kind=OTHERS)}
+    both = [replace(unit, lessons=[*unit.lessons, *made.get(unit.key, [])]) for unit in units_of(data, general)]
+    finder = finder.with_checkpoint(with_probe(finder, both, {GENERAL: 1.0, OTHERS: 0.6}, progress))
 
     plurals = units_of(data, [*(row for row in rows if len(row.boxes or []) > 1), *class_rows(data, rows)])
     members = photo_cases(finder, plurals, progress)["members"]
@@ -89,17 +93,18 @@ def _joined(units: Sequence[Unit]) -> Iterator[Lesson]:
 
 def main(data: Path, out: Path | None = None, hold_out: bool = False) -> None:
     settings, known = settings_from(), coco_objects(data)
-    models, rows = Models(settings), [*rows_of(data, "general-train"), *more_rows(data)]
-    held = [row for row in rows if hold_out and known[row.image]["coco_split"] == "val2017"]
-    rows = [row for row in rows if row not in held]
+    models, sources = Models(settings), [rows_of(data, "general-train"), list(more_rows(data))]
+    held = {image for image, photo in known.items() if hold_out and photo["coco_split"] == "val2017"}
+    general, more = ([row for row in rows if row.image not in held] for rows in sources)
     with progress_bars() as progress:
-        checkpoint, written = grounder(models, data, rows, progress)
-        checkpoint = descended(decisions(Finder(models, checkpoint), data, rows, progress), ON_LAYOUTS, written)
+        checkpoint, written = grounder(models, data, general + more, progress)
+        checkpoint = decisions(Finder(models, checkpoint), data, general, more, progress)
+    checkpoint = descended(checkpoint, ON_LAYOUTS, written)
     checkpoint = replace(checkpoint, card=checkpoint.card.model_copy(update={"name": STARTER, "notes": NOTES}))
     if out or not hold_out:
         checkpoint.save(out or Catalogue(settings).path(STARTER))
     if hold_out:
-        print(evaluate(Finder(models, checkpoint), data, held))
+        print(evaluate(Finder(models, checkpoint), data, [row for row in sources[0] if row.image in held]))
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ class Accounts:
     def _read(self) -> dict[str, Account]:
         try:
             return _FILE.validate_json(self._file.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return {}
         except ValidationError as error:
             raise LiheError(f"{self._file} is damaged. Delete it, and add each person with `lihe user`.") from error

@@ -25,7 +25,7 @@ class Catalogue:
     def active(self) -> str:
         try:
             return (self.folder / "active.txt").read_text("utf-8", errors="replace").strip() or STARTER
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return STARTER
 
     @property

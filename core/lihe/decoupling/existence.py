@@ -6,6 +6,7 @@ from scipy.special import expit
 from lihe.grounding.phrases import NOUN, SUBJECT, WHOLE
 from lihe.grounding.ranking import AKIN, Ranking
 from lihe.language.reading import Reading
+from lihe.language.words import PEOPLE
 from lihe.logistic import Features
 
 A_CLASS = 0.85  # the cosine from which a noun is the name of one of the detector's classes
@@ -20,9 +21,14 @@ def question(reading: Reading, *, short: bool) -> str:
 
 
 def glance_features(ranking: Ranking) -> Features:
-    """What the detectors alone say."""
+    """What the detectors alone say.
+
+    How sure the grounder is stays out: it has trained on the true sentences, so it is surer of those than of new ones.
+    """
     reading, top, best = ranking.part.reading, ranking.looks[0], ranking.looks.max(0)
-    detected = float((expit(20 * (ranking.match - AKIN)) * ranking.confidence).max())
+    of_its_class = expit(20 * (ranking.match - AKIN)) * ranking.confidence
+    detected, familiar = float(of_its_class.max()), expit(20 * (ranking.familiar - A_CLASS))
+    noun, seen = reading.subject.noun, best[NOUN] / 3 + 1
     features = {
         "bias": 1.0,
         "best noun": best[NOUN] / 3,
@@ -31,11 +37,20 @@ def glance_features(ranking: Ranking) -> Features:
         "top subject": top[SUBJECT] / 3,
         "top whole": top[WHOLE] / 3,
         "detected": detected,
-        "top share": ranking.shares()[0],
+        "detected, noun": detected * seen,
+        "detected, how many": np.log1p((of_its_class**4).sum()),
+        "noun is sure": expit(best[NOUN] + 1.5),
+        "noun is faint": min(best[NOUN] + 4, 0) / 3,
         "top confidence": ranking.confidence[0],
         "top size": np.log(ranking.areas[0]) / 4,
-        "missed by the detector": expit(20 * (ranking.familiar - A_CLASS)) * (1 - detected),
+        "a class": familiar,
+        "missed by the detector": familiar * (1 - detected),
+        "names nothing": float(noun == "thing"),
     }
+    if reading.subject.text == noun and not reading.landmarks:
+        features |= {"bare": 1.0, "bare, detected": detected, "bare, noun": seen}
+    if noun in PEOPLE:
+        features |= {"person": 1.0, "person, noun": seen}
     if reading.subject.colours:
         features |= {"has a colour": 1.0, "colour": np.sqrt(ranking.colours[0, 0]) - 0.4}
     if reading.landmarks:

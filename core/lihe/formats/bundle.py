@@ -119,6 +119,6 @@ def _looks_like_photo(source: Source) -> bool:
             Image.open(file, formats=photos.FORMATS)
         except Image.DecompressionBombError:
             return True
-        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+        except OSError, ValueError, SyntaxError, EOFError, RuntimeError:
             return False
     return True

@@ -27,7 +27,7 @@ class Cache:
             if hashlib.sha256(content[32:]).digest() != content[:32]:
                 return None
             tensors = load(content[32:])
-        except (OSError, SafetensorError):
+        except OSError, SafetensorError:
             return None
         with suppress(OSError):
             path.touch()  # the entries used least lately go first

@@ -61,6 +61,6 @@ def _remote(settings: Settings, picture: Image.Image, system: str, user: str, ma
         raise ModelError(f"The VLM endpoint answered {response.status_code}. {_LASTING[response.status_code]}")
     try:
         return hidden(response.raise_for_status().json()["choices"][0]["message"]["content"] + "")
-    except (httpx.HTTPError, ValueError, LookupError, TypeError):
+    except httpx.HTTPError, ValueError, LookupError, TypeError:
         said = " ".join(hidden(response.text)[:200].split())
         raise LiheError(f"The VLM endpoint answered {response.status_code}, with no reply in it: {said}") from None

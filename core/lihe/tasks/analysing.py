@@ -40,7 +40,7 @@ class Checkpoints:
     def _read(self, settings: Settings, name: str) -> Supervision:
         try:
             card = Catalogue(settings).card(name)
-        except (LiheError, OSError):
+        except LiheError, OSError:
             return Supervision(name, ["It is not in this workspace, so the photos it learned from are not known."])
         self._photos[name] = set(card.photos)
         return Supervision(name, [f"Supervision: {card.supervision if card.labels else 'none'}."], list(card.notes))

@@ -19,7 +19,9 @@ from lihe.progress import Progress, quiet
 from lihe.training.lessons import Unit
 
 DEPTH = 20  # of SmolVLM-500M's 32 layers; deeper is no better, and slower
-LOOSENESS = 0.01  # scikit-learn's C
+PENALTY = 100.0
+# A phrase that is wrongly dismissed costs a drawn box, and false sentences are commoner in training than in use.
+FALSE_WEIGHT = 0.7
 
 
 def with_probe(
@@ -39,8 +41,9 @@ def with_probe(
 
     inputs = np.concatenate(states)
     present, weight, photos = map(np.array, zip(*facts, strict=True))
+    weight = np.where(present, weight, FALSE_WEIGHT * weight)
     mean, spread = inputs.mean(0), inputs.std(0)
-    inputs, model = (inputs - mean) / spread, LogisticRegression(C=LOOSENESS, tol=1e-3)
+    inputs, model = (inputs - mean) / spread, LogisticRegression(alpha=PENALTY, tol=1e-3)
     # The decision must learn how far to trust the probe on photos that the probe has not seen.
     said = cross_val_predict(
         model,

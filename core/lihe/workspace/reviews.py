@@ -24,7 +24,7 @@ def local_user() -> str:
     """The reviewer's name where nobody has signed in."""
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "local"
 
 

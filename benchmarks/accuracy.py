@@ -41,7 +41,7 @@ def main(data: Path, checkpoint: CheckpointOption = None, preset: PresetOption =
                 print(f"  {kind}: {shown({'pr': estimates['pr']})}")
             right = [each.outcome.right for each in found.diagnoses]
             print(f"  AUROC of confidence: {roc_auc_score(right, [each.confidence for each in answers]):.3f}")
-            work = sum(map(effort_to_correct, rows, answers), Effort())
+            work = sum(map(effort_to_correct, rows, answers, strict=True), Effort())
             alone = sum(map(effort_from_nothing, rows), Effort())
             print(f"  reviewer: draws {work.drawn} of {alone.drawn} boxes; {work.edits} edits against {alone.edits}")
 

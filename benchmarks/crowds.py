@@ -25,7 +25,11 @@ CELL = 640, 480
 
 def f1(truths: Sequence[Sequence[Box]], answers: Sequence[Answer]) -> str:
     said = [[target.box for target in answer.targets] for answer in answers]
-    right, true, given = sum(map(len, map(match, truths, said))), sum(map(len, truths)), sum(map(len, said))
+    right, true, given = (
+        sum(map(len, map(match, truths, said, strict=True))),
+        sum(map(len, truths)),
+        sum(map(len, said)),
+    )
     return f"F1 {200 * right / (true + given):.1f}: {right} right of {given} given, and {true} true"
 
 

@@ -211,7 +211,7 @@ def _has(status: str) -> Callable[[Path, int], None]:
     return check
 
 
-def add_lessons(folder: Path, engine: "Engine", photos: dict[str, Path]) -> None:
+def add_lessons(folder: Path, engine: Engine, photos: dict[str, Path]) -> None:
     """Reviews of real photos, with their features in the cache."""
     with Workspace(folder) as workspace:
         for name, lessons in LESSONS.items():

@@ -72,10 +72,10 @@ class ScriptedEngine:
         time.sleep(self.seconds)
         return [answer(expression, f"{photo.digest} {self.checkpoint}", one) for expression in expressions]
 
-    def as_engine(self) -> "Engine":
+    def as_engine(self) -> Engine:
         return cast("Engine", self)
 
 
-def scripted_engine(settings: Settings) -> "Engine":
+def scripted_engine(settings: Settings) -> Engine:
     """For a worker process, which can be sent only a function that it can import."""
     return ScriptedEngine(seconds=0.01).as_engine()

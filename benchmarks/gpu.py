@@ -85,7 +85,7 @@ def same(first: Sequence[Answer], second: Sequence[Answer]) -> str:
 
     found = [pair for pair in zip(first, second, strict=True) if pair[0].targets]
     return (
-        f"{sum(map(alike, first, second))} of {len(first)} answers are the same "
+        f"{sum(map(alike, first, second, strict=True))} of {len(first)} answers are the same "
         f"({sum(alike(*pair) for pair in found)} of the {len(found)} with boxes)"
     )
 

@@ -14,7 +14,7 @@ class Effort:
     edits: int = 0
     drawn: int = 0  # boxes
 
-    def __add__(self, other: "Effort") -> "Effort":
+    def __add__(self, other: Effort) -> Effort:
         return Effort(self.edits + other.edits, self.drawn + other.drawn)
 
 

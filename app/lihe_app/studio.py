@@ -29,7 +29,7 @@ class ModelStatus:
 class Models:
     """The engine, imported and loaded on a thread so that the page need not wait for it."""
 
-    def __init__(self, make: Callable[[], "Engine"]) -> None:
+    def __init__(self, make: Callable[[], Engine]) -> None:
         self.status = ModelStatus("loading", "Loading the models")
         self._make = make
         self._engine: Engine | None = None
@@ -48,7 +48,7 @@ class Models:
                 self._loader.start()
             return self._loader
 
-    def wait(self) -> "Engine":
+    def wait(self) -> Engine:
         self.start().join()
         if self._engine is None:
             raise ModelError(self.status.text)
@@ -91,18 +91,18 @@ class Models:
 
 
 class Studio:
-    def __init__(self, settings: Settings, engine: "Engine | None" = None) -> None:
+    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
         self.settings = settings
         self.workspace = Workspace(settings.workspace)
         self.accounts = Accounts(settings.workspace)
         self.shared = bool(self.accounts.names())  # people sign in, and may be at other machines
         self.models = Models(lambda: engine or self._new_engine())
 
-    def engine(self) -> "Engine":
+    def engine(self) -> Engine:
         """The engine, once it has loaded. Raises ModelError if it cannot."""
         return self.models.wait()
 
-    def _new_engine(self) -> "Engine":
+    def _new_engine(self) -> Engine:
         from lihe.engine import Engine
 
         return Engine(self.settings)

@@ -74,7 +74,7 @@ class Finder:
         self.guided = Guided(models, self.lexicon, self.decisions, knowledge)
         self._pools: LRUCache[str, AnchorPool] = LRUCache(SCENES_IN_MEMORY)
 
-    def with_checkpoint(self, checkpoint: Checkpoint) -> "Finder":
+    def with_checkpoint(self, checkpoint: Checkpoint) -> Finder:
         return self if checkpoint is self.checkpoint else Finder(self.models, checkpoint)
 
     @cached_property

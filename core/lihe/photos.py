@@ -37,7 +37,7 @@ class Photo:
     data: bytes = field(repr=False)
 
     @classmethod
-    def open(cls, path: str | PathLike[str], name: str | None = None) -> "Photo":
+    def open(cls, path: str | PathLike[str], name: str | None = None) -> Photo:
         file = Path(path)
         try:
             if file.stat().st_size > MAX_BYTES:

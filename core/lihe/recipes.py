@@ -44,7 +44,7 @@ class Recipe(BaseModel):
     batch: int | None = Field(None, ge=2, le=1024)
     seed: int = Field(0, ge=0, lt=2**32)
 
-    def over(self, **defaults: Any) -> "Recipe":
+    def over(self, **defaults: Any) -> Recipe:
         """With these values wherever the recipe has none."""
         return self.model_copy(update={name: value for name, value in defaults.items() if getattr(self, name) is None})
 

@@ -51,7 +51,7 @@ class Row(BaseModel):
         """The row as it is written: what is unknown is left out."""
         return self.model_dump(mode="json", exclude_none=True) | self.extras
 
-    def answered(self, answer: Answer) -> "Row":
+    def answered(self, answer: Answer) -> Row:
         """This row with the engine's answer in place of whatever it said before."""
         said: dict[str, Any] = {"confidence": answer.confidence, "unplaced": answer.unplaced or None}
         if answer.status != "unplaced":
@@ -61,5 +61,5 @@ class Row(BaseModel):
             said["scores"] = [target.score for target in targets]
         return self.model_copy(update=dict.fromkeys(ANSWER_KEYS) | said)
 
-    def failed(self, error: str) -> "Row":
+    def failed(self, error: str) -> Row:
         return self.model_copy(update=dict.fromkeys(ANSWER_KEYS) | {"error": error})

@@ -53,7 +53,7 @@ def settings_from(**options: Any) -> Settings:
         raise LiheError(f"A setting is wrong. {explain(error)}") from error
 
 
-def existing(folder: Path | None) -> "Workspace":
+def existing(folder: Path | None) -> Workspace:
     """Open a workspace but never make one, so that a mistyped folder is not taken for an empty one."""
     from lihe.workspace import Workspace
 

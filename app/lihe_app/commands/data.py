@@ -228,7 +228,7 @@ def datasets(
             out.print("There are no data sets. Make one with `lihe import`.")
 
 
-def _labels(accepted: bool, pseudo: bool) -> "Labels":
+def _labels(accepted: bool, pseudo: bool) -> Labels:
     return "pseudo" if pseudo else "accepted" if accepted else "reviewed"
 
 

@@ -102,7 +102,7 @@ def evaluate(
         err.print(f"Wrote {report} ({report.stat().st_size / 1e6:.1f} MB).")
 
 
-def _rules(official: bool, min_score: float | None) -> "Rules":
+def _rules(official: bool, min_score: float | None) -> Rules:
     from lihe.metrics import OFFICIAL, PAPER
 
     if min_score is not None and not math.isfinite(min_score):

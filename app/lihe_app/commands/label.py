@@ -87,7 +87,7 @@ def label(
         workspace=workspace, checkpoint=checkpoint, preset=preset, decoupler=decoupler, detector=detector
     )
 
-    def get_engine() -> "Engine | Workers":
+    def get_engine() -> Engine | Workers:
         if ray:
             return labelling.Cluster(ray, settings, workers)
         return labelling.Processes(workers, settings) if workers else new_engine(settings)
@@ -113,7 +113,7 @@ def label(
 
 
 def _label_rows(
-    get_engine: Callable[[], "Engine | Workers"], rows: Path, out_file: Path | None, one: bool, trace: bool
+    get_engine: Callable[[], Engine | Workers], rows: Path, out_file: Path | None, one: bool, trace: bool
 ) -> None:
     from lihe.formats import read_rows, row_line
     from lihe.tasks import labelling
@@ -133,7 +133,7 @@ def _label_rows(
         raise typer.Exit(1)
 
 
-def _try(store: "Workspace", engine: "Engine", batch: "Batch", photos: int) -> None:
+def _try(store: Workspace, engine: Engine, batch: Batch, photos: int) -> None:
     from lihe.tasks import labelling
 
     with progress_bars() as progress:
@@ -144,7 +144,7 @@ def _try(store: "Workspace", engine: "Engine", batch: "Batch", photos: int) -> N
 
 
 def _label_batch(
-    store: "Workspace", get_engine: Callable[[], "Engine | Workers"], batch: "Batch", out_file: Path | None, trace: bool
+    store: Workspace, get_engine: Callable[[], Engine | Workers], batch: Batch, out_file: Path | None, trace: bool
 ) -> None:
     from lihe.tasks import labelling
 

@@ -1,7 +1,7 @@
 """What the routes share: who is asking, and the way to the models."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Path, Request
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 MAX_WAITING = 64  # calls to the models
 COUNT_LIMIT = 200  # where a count would mean reading every match
-T = TypeVar("T")
 
 
 async def _visitor(request: Request) -> Visitor:
@@ -50,7 +49,7 @@ class ModelCalls:
         self.models = models
         self._threads = CapacityLimiter(MAX_WAITING)
 
-    async def run(self, visitor: Visitor, work: Callable[["Engine"], T]) -> T:
+    async def run[T](self, visitor: Visitor, work: Callable[[Engine], T]) -> T:
         visitor.before_model()
         if not self._threads.available_tokens:
             raise HTTPException(503, "The models are busy. Try again in a moment.")

@@ -59,7 +59,7 @@ class Case:
     remark: Remark | None = None
 
     @classmethod
-    def of(cls, truth: Row, said: Answer | Row | None) -> "Case":
+    def of(cls, truth: Row, said: Answer | Row | None) -> Case:
         """A case from an Answer, or from a row that may carry one under the key `answer`."""
         if isinstance(said, Answer):
             return cls(truth, truth.answered(said), truth.image, said.model_dump_json())

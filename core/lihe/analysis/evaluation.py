@@ -61,7 +61,7 @@ class Evaluation:
     def misses(self, cause: Cause) -> list[Case]:
         return [case for case, diagnosis in zip(self.cases, self.diagnoses, strict=True) if diagnosis.cause == cause]
 
-    def against(self, earlier: "Evaluation", metric: str = "pr") -> Comparison:
+    def against(self, earlier: Evaluation, metric: str = "pr") -> Comparison:
         """What was fixed and broken since an earlier system's answers to the same rows, in the same order."""
         if [case.truth for case in self.cases] != [case.truth for case in earlier.cases]:
             raise LiheError("The two evaluations must be of the same true rows, in the same order.")

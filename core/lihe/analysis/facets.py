@@ -28,7 +28,7 @@ class Facet:
     groups: dict[str, Indices]
 
     @classmethod
-    def of(cls, title: str, values: Iterable[Iterable[str]], order: Iterable[str] | None = None) -> "Facet":
+    def of(cls, title: str, values: Iterable[Iterable[str]], order: Iterable[str] | None = None) -> Facet:
         """From the groups that each case is in. Without an order, the largest come first."""
         members: dict[str, list[int]] = defaultdict(list)
         for index, names in enumerate(values):
@@ -37,7 +37,7 @@ class Facet:
         names = sorted(members, key=lambda name: (-len(members[name]), name)) if order is None else order
         return cls(title, {name: np.array(members[name], dtype=np.intp) for name in names if name in members})
 
-    def largest(self) -> "Facet":
+    def largest(self) -> Facet:
         """With a long tail of small groups joined into one."""
         if len(self.groups) <= MAX_GROUPS + 1:
             return self

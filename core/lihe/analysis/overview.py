@@ -182,7 +182,7 @@ class Analysis:
             "true_count": Facet.of("True count", ([_count(each.true_count)] for each in outcomes), COUNTS),
             "predicted_count": Facet.of("Predicted count", ([_count(e.predicted_count)] for e in outcomes), COUNTS),
             "confidence": Facet.of("Confidence", tenths, CONFIDENCES),
-            "suspect": Facet.of("Suspect label", map(_suspicions, self.cases, self.diagnoses)),
+            "suspect": Facet.of("Suspect label", map(_suspicions, self.cases, self.diagnoses, strict=True)),
         }
 
     def _rival_facets(self) -> dict[str, Facet]:

@@ -26,7 +26,7 @@ class Listing:
     on_disk: bool = True  # else the paths are mere names, and no file is looked at
 
     @classmethod
-    def of(cls, rows: Sequence[Row], locate: Callable[[Row], Path]) -> "Listing":
+    def of(cls, rows: Sequence[Row], locate: Callable[[Row], Path]) -> Listing:
         named = {row.image: row for row in rows}
         return cls(rows, {image: _real_path(locate(row)) for image, row in named.items()})
 

@@ -50,7 +50,7 @@ def overlap_warnings(cases: Sequence[Case], sources: Sequence[str]) -> list[str]
             f"A checkpoint was trained on the photos of {trained:,} of the {counted(len(cases), 'row')}. "
             "Scores on those are too high, and are shown apart."
         )
-    if coco := sum(map(_from_coco_train, cases, sources)):
+    if coco := sum(map(_from_coco_train, cases, sources, strict=True)):
         warnings.append(
             f"By their names, the photos of {counted(coco, 'row')} are from COCO's training set. The default "
             "detector, DETR, was trained on it, so it does better there than on new photos."

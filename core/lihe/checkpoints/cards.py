@@ -20,7 +20,7 @@ class Encoder(BaseModel):
     name: str
     revision: str
 
-    def fits(self, other: "Encoder") -> bool:
+    def fits(self, other: Encoder) -> bool:
         return self.name == other.name or self.revision == other.revision
 
 

@@ -29,7 +29,7 @@ class Checkpoint:
     concepts: dict[str, Tensor] = field(default_factory=dict)  # by name: [2, D], its looks and its class
 
     @classmethod
-    def named(cls, name: str, catalogue: Catalogue, models: Models) -> "Checkpoint":
+    def named(cls, name: str, catalogue: Catalogue, models: Models) -> Checkpoint:
         """Raises ModelError if it is missing, damaged or made for other features."""
         if name == UNTRAINED:
             return cls.untrained(models)
@@ -38,7 +38,7 @@ class Checkpoint:
         return checkpoint
 
     @classmethod
-    def untrained(cls, models: Models, design: Design | None = None, seed: int = 0) -> "Checkpoint":
+    def untrained(cls, models: Models, design: Design | None = None, seed: int = 0) -> Checkpoint:
         design = design or Design(grounder="paper" if models.own_features else "hemix")
         design = design.model_copy(update={"text_width": models.owl.width, "visual_width": models.visual_width})
         with torch.random.fork_rng([]):
@@ -46,7 +46,7 @@ class Checkpoint:
             return cls(Card(name=UNTRAINED, design=design, encoders=_encoders(models)), build_grounder(design, 0))
 
     @classmethod
-    def load(cls, path: Path, name: str | None = None) -> "Checkpoint":
+    def load(cls, path: Path, name: str | None = None) -> Checkpoint:
         header = read_header(path)
         try:
             tensors = load(path.read_bytes())

@@ -43,7 +43,7 @@ class Source:
         return f"{self.archive}/{self.name}" if self.archive else self.name
 
     @classmethod
-    def at(cls, path: Path, name: str | None = None, uploaded: bool = False) -> "Source":
+    def at(cls, path: Path, name: str | None = None, uploaded: bool = False) -> Source:
         return cls(name or path.name, path.stat().st_size, lambda: path.open("rb"), path, uploaded=uploaded)
 
     def whole(self, limit: int = MAX_DOCUMENT_BYTES) -> bytes:

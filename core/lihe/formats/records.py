@@ -53,7 +53,7 @@ class Record(Placed):
             return str(row.extras["label_source"]).lower() in MODEL_SOURCES
         return bool(row.scores) or row.confidence is not None
 
-    def scaled(self, size: tuple[int, int]) -> "Record":
+    def scaled(self, size: tuple[int, int]) -> Record:
         """This record with its boxes in a frame of another size."""
         if not self.frame or not self.row.boxes:
             return self

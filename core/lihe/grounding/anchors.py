@@ -59,7 +59,7 @@ class AnchorPool:
             self.detected = self.detected._replace(appearance=detections.features[kept])
 
     @classmethod
-    def of(cls, scene: Scene) -> "AnchorPool":
+    def of(cls, scene: Scene) -> AnchorPool:
         if scene.models.own_features:
             return cls(scene.models.owl, scene.detections)
         return cls(scene.models.owl, scene.detections, scene.regions, scene.thumbnail)

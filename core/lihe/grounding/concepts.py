@@ -35,7 +35,7 @@ class Nouns(NamedTuple):
     vectors: Tensor  # [M, D]
 
     @classmethod
-    def known(cls, owl: Owl, vocabulary: Sequence[str], classes: Sequence[str]) -> "Nouns":
+    def known(cls, owl: Owl, vocabulary: Sequence[str], classes: Sequence[str]) -> Nouns:
         candidates = (Word(word, word) for word in vocabulary if len(word) > 2 and word not in FRAME)
         nouns = [word.text for word in candidates if word.is_noun and not (word.is_plural or word.is_function)]
         words = list(dict.fromkeys([*classes, *nouns[:KNOWN_NOUNS]]))

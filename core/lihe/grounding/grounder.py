@@ -1,7 +1,7 @@
 """What every grounder supplies, so that all share one engine and one training loop."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -61,7 +61,7 @@ class Grounder(nn.Module):
         """Named terms, whose sum is minimised."""
         raise NotImplementedError
 
-    def grown(self, design: Design, vocabulary: int) -> "Grounder":
+    def grown(self, design: Design, vocabulary: int) -> Grounder:
         """A copy with room for more words at the end. Each starts as an unknown word does."""
         copy = type(self)(design, vocabulary)
         weights = self.state_dict()
@@ -72,10 +72,7 @@ class Grounder(nn.Module):
         return copy.eval()
 
 
-Record = TypeVar("Record", Phrases, Anchors, Truth)
-
-
-def batched(records: Sequence[Record]) -> Record:
+def batched[Record: (Phrases, Anchors, Truth)](records: Sequence[Record]) -> Record:
     """Stack records, padded with zeros."""
     return type(records[0])._make(
         pad_sequence(list(field), batch_first=True) if field[0].dim() else torch.stack(field)

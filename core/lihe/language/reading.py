@@ -79,7 +79,7 @@ class Part:
 
     reading: Reading
     count: int | None = 1  # None means all of them
-    excluded: tuple["Part", ...] = ()
+    excluded: tuple[Part, ...] = ()
 
 
 def read(words: Sequence[Word]) -> Reading:

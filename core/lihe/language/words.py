@@ -154,7 +154,7 @@ class Word:
     def number(self) -> int | None:
         return int(self.text) if self.text.isdecimal() and len(self.text) <= 2 else NUMBERS.get(self.text)
 
-    def as_singular(self) -> "Word":
+    def as_singular(self) -> Word:
         if not self.is_plural:
             return self
         shown = singular(self.shown.lower())

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
 
@@ -13,8 +12,6 @@ from lihe.models.device import Device
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 # Only CUDA's own allocator raises OutOfMemoryError. Its libraries and MPS say so in a plain RuntimeError.
 _NO_MEMORY = ("out of memory", "ALLOC_FAILED", "ALLOCATION_FAILED")
 
@@ -24,7 +21,9 @@ class Batcher:
         self.device = device
         self.size = size  # halved for good each time that the memory runs out
 
-    def map(self, compute: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, compute: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
+    ) -> list[Result]:
         """`compute` gives one result for each item of a batch."""
         results: list[Result] = []
         while batch := items[len(results) : len(results) + self.size]:
@@ -49,7 +48,7 @@ class Batcher:
         log.warning("The device ran out of memory on %d photos at once. Going on with %d.", failed, self.size)
 
 
-def by_shape(
+def by_shape[Item, Result](
     compute: Callable[[list[Item]], list[Result]], items: Sequence[Item], tensors: Sequence[Tensors]
 ) -> list[Result]:
     """One call for each group of items whose `tensors` can be stacked. The results are in the items' order."""

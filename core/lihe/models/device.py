@@ -14,7 +14,7 @@ class Device:
     dtype: torch.dtype
 
     @classmethod
-    def choose(cls, name: str = "auto", precision: str = "auto") -> "Device":
+    def choose(cls, name: str = "auto", precision: str = "auto") -> Device:
         if name == "auto":
             name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         try:

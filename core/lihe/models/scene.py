@@ -62,7 +62,7 @@ class Models:
     def network(self, feature: Feature) -> Network:
         return self.owl if feature == "regions" else self.detector if feature == "detections" else self.vlm
 
-    def scene(self, photo: Photo) -> "Scene":
+    def scene(self, photo: Photo) -> Scene:
         if photo.digest not in self._scenes:
             self._scenes[photo.digest] = Scene(photo, self)
         return self._scenes[photo.digest]
@@ -104,7 +104,7 @@ class Scene:
                 self._prepared[feature] = {name: self.models.device.pin(tensor) for name, tensor in inputs.items()}
 
     @staticmethod
-    def look(scenes: Sequence["Scene"], feature: Feature) -> list[Tensors]:
+    def look(scenes: Sequence[Scene], feature: Feature) -> list[Tensors]:
         """This feature of each scene. Those that lack it go through its network together."""
         new = [scene for scene in dict.fromkeys(scenes) if not scene._recall(feature)]
         for scene in new:
@@ -127,7 +127,7 @@ class Scene:
         return Scene.ask_each([(self, question) for question in questions], depth)
 
     @staticmethod
-    def ask_each(asked: Sequence[tuple["Scene", str]], depth: int | None = None) -> Tensor:
+    def ask_each(asked: Sequence[tuple[Scene, str]], depth: int | None = None) -> Tensor:
         """One row for each scene and question, as from `Vlm.ask`. Answers are kept, so none is computed twice."""
         models = asked[0][0].models
         keys = {scene: scene._key(f"answers to depth {depth}", models.vlm.revision) for scene, _ in asked}

@@ -66,7 +66,7 @@ def check_predictions(name: str, rows: Sequence[Row], *, in_pixels: bool = True)
 
 
 def ground_true_phrases(
-    study: Study, load: Callable[[], "Engine"], open_photo: OpenPhoto, progress: Progress = quiet
+    study: Study, load: Callable[[], Engine], open_photo: OpenPhoto, progress: Progress = quiet
 ) -> None:
     """Put the truth in the decoupler's place: for each miss whose true row has phrases, ground those."""
     misses = [

@@ -30,7 +30,7 @@ class Sheet:
     refusals: list[Refusal] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path, progress: Progress) -> "Sheet":
+    def read(cls, path: Path, progress: Progress) -> Sheet:
         sheet = cls(path)
         for count, record in enumerate(read_rows(path), 1):
             row = record.row if isinstance(record, Record) else record.as_row()

@@ -37,7 +37,7 @@ def is_suggested(item: Item) -> bool:
     return item.status != "reviewed" and BY_THE_MODEL.items() <= item.extras.items()
 
 
-def ask(workspace: Workspace, engine: "Engine", item_id: int) -> Item:
+def ask(workspace: Workspace, engine: Engine, item_id: int) -> Item:
     """Store the model's answer beside the item. A review that it has stays as it is."""
     item = workspace.items.get(item_id)
     answer = engine.ground(item.photo.open(), item.expression)

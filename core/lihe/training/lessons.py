@@ -42,7 +42,7 @@ class Unit:
 
     key: str  # a photo's digest
     size: tuple[int, int]
-    source: "Callable[[], Photo] | Layout | AnchorPool"  # the last for a scene that is made of others' features
+    source: Callable[[], Photo] | Layout | AnchorPool  # the last for a scene that is made of others' features
     lessons: Sequence[Lesson]
 
     @property

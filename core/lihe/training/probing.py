@@ -62,7 +62,10 @@ def with_probe(
         weights=slopes.round(6).tolist(),
         bias=model.intercept_[0] - slopes @ mean,
     )
-    features = {"glance": map(glance_features, rankings), "probed": map(existence_features, rankings, said)}
+    features = {
+        "glance": map(glance_features, rankings),
+        "probed": map(existence_features, rankings, said, strict=True),
+    }
     decisions = checkpoint.knowledge.decisions | {
         name: refit({}, list(zip(own, present, strict=True)), stiffness=1, counts=weight)
         for name, own in features.items()

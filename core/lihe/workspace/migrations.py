@@ -14,7 +14,7 @@ def _tally(row: str, step: int) -> str:
     return f"INSERT INTO tallies VALUES ({values}, {step}) ON CONFLICT DO UPDATE SET total = total + {step};"
 
 
-def m001_initial(db: "Database") -> None:
+def m001_initial(db: Database) -> None:
     db.executescript(f"""
     CREATE TABLE datasets (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, created_at REAL NOT NULL,
@@ -137,4 +137,4 @@ def m001_initial(db: "Database") -> None:
 
 
 # The database's `user_version` is how many of these it has had.
-MIGRATIONS: list[Callable[["Database"], None]] = [m001_initial]
+MIGRATIONS: list[Callable[[Database], None]] = [m001_initial]

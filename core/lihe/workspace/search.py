@@ -59,7 +59,7 @@ class Where:
     parameters: list[Any] = field(default_factory=list)
     few: bool = False  # it names its items outright
 
-    def also(self, sql: str, *parameters: Any) -> "Where":
+    def also(self, sql: str, *parameters: Any) -> Where:
         return Where(f"{self.sql} AND {sql}", [*self.parameters, *parameters], self.few)
 
 

@@ -45,10 +45,10 @@ class Answered:
 @dataclass(frozen=True)
 class _Opened:
     name: str
-    staged: "Scene"
+    staged: Scene
 
 
-def answer_photos(engine: "Engine", works: Iterable[Work], one: bool) -> Generator[Answered, None, None]:
+def answer_photos(engine: Engine, works: Iterable[Work], one: bool) -> Generator[Answered]:
     """In the order given, by an engine that is loaded. A bad photo or expression costs only itself.
 
     A ModelError ends the work.
@@ -69,7 +69,7 @@ def answer_photos(engine: "Engine", works: Iterable[Work], one: bool) -> Generat
         readers.shutdown(cancel_futures=True)
 
 
-def _read(engine: "Engine", source: StoredPhoto | Path, one: bool) -> _Opened | LiheError:
+def _read(engine: Engine, source: StoredPhoto | Path, one: bool) -> _Opened | LiheError:
     try:
         photo = Photo.open(source) if isinstance(source, Path) else source.open()
         _ = photo.digest, photo.size, photo.picture  # each is kept for the engine
@@ -78,7 +78,7 @@ def _read(engine: "Engine", source: StoredPhoto | Path, one: bool) -> _Opened | 
         return _failure(source.name, error)
 
 
-def _answer(engine: "Engine", batch: list[tuple[Work, _Opened | LiheError]], one: bool) -> list[Answered]:
+def _answer(engine: Engine, batch: list[tuple[Work, _Opened | LiheError]], one: bool) -> list[Answered]:
     provenance = engine.describe()
     answers = [Answered(work.key, provenance, _refusals(work, photo)) for work, photo in batch]
     sound = [
@@ -106,7 +106,7 @@ def _refusals(work: Work, photo: _Opened | LiheError) -> Said:
     return said
 
 
-def _ground(engine: "Engine", asked: list[tuple[_Opened, list[str], Said]], one: bool) -> None:
+def _ground(engine: Engine, asked: list[tuple[_Opened, list[str], Said]], one: bool) -> None:
     """Fills in each `Said`. After a failure it tries each photo alone, and then each expression."""
     try:
         answers = engine.ground_photos([(photo.staged, texts) for photo, texts, _ in asked], one=one)

@@ -100,7 +100,7 @@ def estimate(workspace: Workspace, batch: Batch) -> Estimate:
     return Estimate(len(photos), items, None)
 
 
-def trial(workspace: Workspace, engine: "Engine", batch: Batch, photos: int = 5, progress: Progress = quiet) -> Trial:
+def trial(workspace: Workspace, engine: Engine, batch: Batch, photos: int = 5, progress: Progress = quiet) -> Trial:
     """Answer the batch for a few random photos. Nothing is stored, so a wording can be tried freely."""
     ids, items = workspace.backlog.photos(batch.wanted())
     sample = list(works(workspace, batch.wanted(), random.sample(ids, min(max(photos, 0), len(ids)))))

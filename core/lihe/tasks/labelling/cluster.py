@@ -8,13 +8,14 @@ import re
 import socket
 import warnings
 from collections.abc import Callable, Generator, Iterable
+from itertools import batched
 from typing import Any
 
 from lihe.errors import LiheError
 from lihe.progress import Progress, quiet
 from lihe.settings import Settings
 from lihe.tasks.labelling.answering import Answered, Work
-from lihe.tasks.labelling.workers import PHOTOS_A_TASK, MakeEngine, Worker, Workers, chunks, new_engine
+from lihe.tasks.labelling.workers import PHOTOS_A_TASK, MakeEngine, Worker, Workers, new_engine
 
 # Work is handed over in waves, to keep memory flat. Each worker loads its models again after this many tasks.
 TASKS_A_WAVE = 1000
@@ -60,7 +61,7 @@ class Cluster(Workers):
         except (OSError, ValueError, RuntimeError) as error:
             raise LiheError(f'The Ray cluster at "{self.address}" cannot be reached: {error}') from error
 
-    def answer(self, works: Iterable[Work], one: bool) -> Generator[Answered, None, None]:
+    def answer(self, works: Iterable[Work], one: bool) -> Generator[Answered]:
         """Ray gives a dead worker's photos to another."""
         import ray.data
 
@@ -70,10 +71,10 @@ class Cluster(Workers):
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # see the extra in pyproject.toml
         workers, each = share_out(ray.cluster_resources(), self.workers, self._settings.device != "cpu")
         size = max(PHOTOS_A_TASK, self._settings.batch_size(on_gpu=each["num_gpus"] > 0))
-        tasks = ({"works": pickle.dumps(some)} for some in chunks(works, size))
+        tasks = ({"works": pickle.dumps(some)} for some in batched(works, size, strict=False))
         try:
-            for wave in chunks(tasks, workers * TASKS_A_WAVE):
-                answers = ray.data.from_items(wave, override_num_blocks=len(wave)).map_batches(
+            for wave in batched(tasks, workers * TASKS_A_WAVE, strict=False):
+                answers = ray.data.from_items(list(wave), override_num_blocks=len(wave)).map_batches(
                     RayWorker,
                     batch_size=1,
                     fn_constructor_args=(self._make_worker, one),

@@ -42,7 +42,7 @@ def start(workspace: Workspace, batch: Batch) -> Job:
 
 
 def run(
-    workspace: Workspace, get_engine: Callable[[], "Engine | Workers"], job_id: int, progress: Progress = quiet
+    workspace: Workspace, get_engine: Callable[[], Engine | Workers], job_id: int, progress: Progress = quiet
 ) -> Job:
     """Do a queued or interrupted job on this thread, and give it as it ended."""
     with workspace.jobs.running(job_id) as job:
@@ -54,7 +54,7 @@ def run(
     return workspace.jobs.get(job_id)
 
 
-def run_in_background(workspace: Workspace, get_engine: Callable[[], "Engine"], job_id: int) -> threading.Thread:
+def run_in_background(workspace: Workspace, get_engine: Callable[[], Engine], job_id: int) -> threading.Thread:
     def work() -> None:
         try:
             run(workspace, get_engine, job_id)
@@ -66,7 +66,7 @@ def run_in_background(workspace: Workspace, get_engine: Callable[[], "Engine"], 
     return thread
 
 
-def resume_interrupted(workspace: Workspace, get_engine: Callable[[], "Engine"]) -> threading.Thread | None:
+def resume_interrupted(workspace: Workspace, get_engine: Callable[[], Engine]) -> threading.Thread | None:
     """Go on with the last job if its process died. For when the server starts."""
     for job in workspace.jobs.recent(KIND, 1):
         if job.state == "interrupted" and job.progress.get("starts", 0) < MAX_FRUITLESS_STARTS:
@@ -100,7 +100,7 @@ def summary(job: Job) -> str:
     return f"{text} {failed:,} failed; the first: {job.progress['first_error']}" if failed else text
 
 
-def _work(workspace: Workspace, engine: "Engine | Workers", job: RunningJob, progress: Progress) -> None:
+def _work(workspace: Workspace, engine: Engine | Workers, job: RunningJob, progress: Progress) -> None:
     batch = Batch(**job.parameters)
     named = current_run(workspace, engine.describe(), batch.one, batch.run)
     wanted = batch.wanted(named.id)

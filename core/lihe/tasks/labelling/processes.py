@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import batched
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -14,7 +15,7 @@ from lihe.errors import LiheError
 from lihe.progress import Progress, quiet
 from lihe.settings import Settings
 from lihe.tasks.labelling.answering import Answered, Work
-from lihe.tasks.labelling.workers import PHOTOS_A_TASK, MakeEngine, Worker, Workers, chunks, new_engine
+from lihe.tasks.labelling.workers import PHOTOS_A_TASK, MakeEngine, Worker, Workers, new_engine
 
 THREADS = "OMP_NUM_THREADS"
 
@@ -49,8 +50,8 @@ class Processes(Workers):
                 self._unpacked(pipe.recv())
             progress("Starting the workers", self.workers, self.workers)
 
-    def answer(self, works: Iterable[Work], one: bool) -> Generator[Answered, None, None]:
-        tasks, busy = chunks(works, max(PHOTOS_A_TASK, self._engine.batch_size)), set()
+    def answer(self, works: Iterable[Work], one: bool) -> Generator[Answered]:
+        tasks, busy = batched(works, max(PHOTOS_A_TASK, self._engine.batch_size), strict=False), set()
 
         def feed(pipe: Any) -> None:
             if task := next(tasks, None):

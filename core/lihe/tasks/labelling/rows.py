@@ -41,7 +41,7 @@ class Labelled:
 
 
 def label_rows(
-    engine: "Engine | Workers",
+    engine: Engine | Workers,
     path: str | PathLike[str],
     *,
     one: bool = False,
@@ -57,7 +57,7 @@ def label_rows(
 
 
 def label_file(
-    engine: "Engine | Workers",
+    engine: Engine | Workers,
     path: str | PathLike[str],
     out: str | PathLike[str],
     *,
@@ -117,7 +117,7 @@ def _spool_beside(out: Path) -> Iterator[Spool]:
 
 
 def _label(
-    engine: "Engine | Workers", file: Path, spool: Spool, one: bool, trace: bool, progress: Progress
+    engine: Engine | Workers, file: Path, spool: Spool, one: bool, trace: bool, progress: Progress
 ) -> Iterator[Row]:
     spool.fill(_identity(file, engine.describe(), one, trace), (_spooled(entry, file) for entry in read_rows(file)))
     done, total = spool.counts()

@@ -2,11 +2,10 @@
 
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from lihe.checkpoints.catalogue import SUFFIX, UNTRAINED, Catalogue
 from lihe.errors import ModelError
@@ -17,14 +16,13 @@ from lihe.tasks.labelling.answering import Answered, Said, Work, answer_photos
 if TYPE_CHECKING:
     from lihe.engine import Engine
 
-T = TypeVar("T")
 MakeEngine = Callable[[Settings], "Engine"]
 Reply = list[tuple[int, Said]] | ModelError
 
 PHOTOS_A_TASK = 8  # or one batch, if that is more
 
 
-def new_engine(settings: Settings) -> "Engine":
+def new_engine(settings: Settings) -> Engine:
     from lihe.engine import Engine
 
     return Engine(settings)
@@ -43,7 +41,7 @@ class Worker:
         self._make_engine = partial(make_engine, settings.model_copy(update=changes))
 
     @cached_property
-    def _engine(self) -> "Engine":
+    def _engine(self) -> Engine:
         """Made for the first task, whose errors reach the user as they are."""
         engine = self._make_engine()
         engine.load()
@@ -77,7 +75,7 @@ class Workers(ABC):
     def load(self, progress: Progress = quiet) -> None: ...
 
     @abstractmethod
-    def answer(self, works: Iterable[Work], one: bool) -> Generator[Answered, None, None]:
+    def answer(self, works: Iterable[Work], one: bool) -> Generator[Answered]:
         """In the order in which they end, each once."""
 
     def _unpacked(self, reply: Reply) -> list[Answered]:
@@ -86,11 +84,5 @@ class Workers(ABC):
         return [Answered(key, self._provenance, said) for key, said in reply]
 
 
-def answer_on(engine: "Engine | Workers", works: Iterable[Work], one: bool) -> Generator[Answered, None, None]:
+def answer_on(engine: Engine | Workers, works: Iterable[Work], one: bool) -> Generator[Answered]:
     return engine.answer(works, one) if isinstance(engine, Workers) else answer_photos(engine, works, one)
-
-
-def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(values)
-    while some := list(islice(rest, size)):
-        yield some

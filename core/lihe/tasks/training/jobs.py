@@ -83,7 +83,7 @@ def run(
     settings: Settings,
     job_id: int,
     progress: Progress = quiet,
-    plot: Callable[["Point"], None] = lambda point: None,
+    plot: Callable[[Point], None] = lambda point: None,
 ) -> Job:
     """Do a queued job in this process, and give it as it ended."""
     with workspace.jobs.running(job_id) as job:

@@ -81,7 +81,7 @@ def answers(engine: Engine, job: Job) -> list[Answer]:
 def same(first: Sequence[Answer], second: Sequence[Answer]) -> str:
     def alike(one: Answer, other: Answer) -> bool:
         ours, theirs = ([target.box for target in each.targets] for each in (one, other))
-        return len(ours) == len(theirs) and (not ours or overlaps(ours, theirs).max(1).min() > 0.9)
+        return len(ours) == len(theirs) and (not ours or float(overlaps(ours, theirs).max(1).min()) > 0.9)
 
     found = [pair for pair in zip(first, second, strict=True) if pair[0].targets]
     return (

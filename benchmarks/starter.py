@@ -66,7 +66,7 @@ def decisions(finder: Finder, data: Path, general: list[Row], more: list[Row], p
     finder = finder.with_checkpoint(refitted(finder, text_cases(finder, [*lessons, *_joined(placed)]), 3))
 
     # Those two kinds have no false counterparts, so the probe would learn their wording.
-    others = [*presence_rows(data, general), *(row for row in more if row.kind not in ("many", "reasoned"))]
+    others = [*presence_rows(data, general), *(row for row in more if row.extras["kind"] not in ("many", "reasoned"))]
     made = {unit.key: unit.lessons for unit in units_of(data, others, weak=True, kind=OTHERS)}
     both = [replace(unit, lessons=[*unit.lessons, *made.get(unit.key, [])]) for unit in units_of(data, general)]
     finder = finder.with_checkpoint(with_probe(finder, both, {GENERAL: 1.0, OTHERS: 0.6}, progress))

@@ -18,7 +18,7 @@ def confidence_features(choices: Sequence[Choice], sightings: Sequence[Sighting]
     seen = np.array([sighting.logit for sighting in sightings])
     placed = [(choice, anchor) for choice in choices for anchor in choice.chosen]
     if not placed:
-        return {"nothing: bias": 1.0, "nothing: absence": -seen.mean().clip(-6, 6) if len(seen) else 1.0}
+        return {"nothing: bias": 1.0, "nothing: absence": -float(seen.mean().clip(-6, 6)) if len(seen) else 1.0}
     shares = []
     for choice in choices:
         ranking = choice.ranking

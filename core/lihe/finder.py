@@ -191,7 +191,8 @@ class Finder:
 
     def _seen_but_no_fit(self, ranking: Ranking, sighting: Sighting) -> bool:
         seen = sighting.question.yes > SURELY_SEEN if sighting.question else sighting.logit > 0
-        return seen and not self.models.own_features and ranking.looks.max() < NO_FIT and ranking.match.max() < AKIN
+        fits = bool(ranking.looks.max() >= NO_FIT or ranking.match.max() >= AKIN)
+        return seen and not (fits or self.models.own_features)
 
     def _above_threshold(self, finding: Finding) -> list[Choice]:
         """The baseline of the paper's appendix E."""

@@ -60,7 +60,7 @@ def _first_members(choices: list[Choice]) -> None:
             box = ranking.boxes[anchor].tolist()
             same = np.flatnonzero(overlaps([box], things)[0] >= TAKEN)
             things += [] if len(same) else [box]
-            bids.setdefault((row, same[0] if len(same) else len(things) - 1), (chances[anchor], int(anchor)))
+            bids.setdefault((row, int(same[0]) if len(same) else len(things) - 1), (chances[anchor], int(anchor)))
     gains = np.full((len(choices), len(things)), -1e6)
     for place, (chance, _) in bids.items():
         gains[place] = chance

@@ -180,4 +180,4 @@ def _spread(uses: Sequence[Use], count: int) -> list[Use]:
     for use in uses:
         turns.append(seen[use.unit.key])
         seen[use.unit.key] += 1
-    return [uses[index] for index in np.argsort(turns, kind="stable")[:count]]
+    return [uses[index] for index in np.argsort(turns, kind="stable")[:count].tolist()]

@@ -63,7 +63,10 @@ def decisions(finder: Finder, data: Path, general: list[Row], more: list[Row], p
     rows = general + more
     photos, placed = units_of(data, rows), list(layouts(data, "layouts-train"))[::3]
     lessons = [lesson for unit in [*photos, *placed] for lesson in unit.lessons]
-    finder = finder.with_checkpoint(refitted(finder, text_cases(finder, [*lessons, *_joined(placed)]), 3))
+    cases = text_cases(finder, [*lessons, *_joined(placed)])
+    # A layout's sentence always has one box, so it would teach that "women" and "carrots" are singular.
+    cases["many"] = text_cases(finder, (lesson for unit in photos for lesson in unit.lessons))["many"]
+    finder = finder.with_checkpoint(refitted(finder, cases, 3))
 
     # Those two kinds have no false counterparts, so the probe would learn their wording.
     others = [*presence_rows(data, general), *(row for row in more if row.extras["kind"] not in ("many", "reasoned"))]

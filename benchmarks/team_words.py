@@ -41,7 +41,7 @@ def curve(points: list[tuple[int, float]], file: Path) -> None:
 
     figure, axes = plots.subplots(figsize=(5, 2.6), layout="constrained")
     axes.plot(*zip(*points, strict=True), marker="o", color="#4f46e5")
-    axes.set(xscale="log", xlabel="Corrections", ylabel="Lost Pr won back (%)", ylim=(0, 110))
+    axes.set(xscale="log", xlabel="Corrections", ylabel="Lost Pr won back (%)", ylim=(0, None))
     axes.set_xticks([size for size, _ in points], [f"{size:,}" for size, _ in points])
     axes.minorticks_off()
     figure.savefig(file, dpi=130)

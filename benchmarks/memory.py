@@ -37,7 +37,9 @@ def main(data: Path, photos: int = 1000) -> None:
             photo = Photo(file.name, file.read_bytes() + bytes(done))
             engine.ground_many(photo, [Row.model_validate_json(line).expression for line in islice(lines, 8)])
             if done in (10, 30, 100, 300, photos):
-                print(f"{done:,} photos: {peak.gigabytes:.2f} GB", flush=True)
+                # Only Linux says how much is mapped from files, which the system can drop at will.
+                mapped = getattr(psutil.Process().memory_info(), "shared", 0) / 1e9
+                print(f"{done:,} photos: {peak.gigabytes:.2f} GB, of which {mapped:.2f} are mapped files", flush=True)
 
 
 if __name__ == "__main__":

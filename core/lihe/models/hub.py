@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import torch
 from huggingface_hub import snapshot_download
 from tqdm import tqdm
 
@@ -69,15 +70,17 @@ class Pretrained:
 
         logging.disable_progress_bar()
         logging.set_verbosity_error()
+        # Weights that are stored in half precision are widened last, as a tuned layer does that only if it runs.
+        widen = device.dtype == torch.float32
         with loading(self.name):
             model, report = kind.from_pretrained(
-                self.folder, dtype=device.dtype, use_safetensors=True, output_loading_info=True
+                self.folder, dtype="auto" if widen else device.dtype, use_safetensors=True, output_loading_info=True
             )
             if missing := sorted(report["missing_keys"]):
                 # transformers would fill them with random numbers.
                 raise ModelError(f'The model "{self.name}" is not a {kind.__name__}: it lacks {missing[0]}.')
             tune(model.to(device.place).eval().requires_grad_(False), device)
-            return model
+            return model.float() if widen else model
 
 
 def _reporting(stage: str, progress: Progress) -> type[tqdm]:

@@ -24,7 +24,7 @@ class PackedLinear(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         if not self.weight.is_mkldnn:  # not before: a layer that never runs then stays on the disk
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight)
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.to(features.dtype))
         return torch.ops.mkldnn._linear_pointwise(features, self.weight, self.bias, *self.fused)
 
 
@@ -41,7 +41,7 @@ def tune(model: Any, device: Device) -> None:
                     setattr(parent, name, PackedLinear(child))
             if type(getattr(parent, "activation_fn", None)).__name__ == "GELUTanh" and hasattr(parent, "fc1"):
                 parent.fc1.fused, parent.activation_fn = ("gelu", [], "tanh"), nn.Identity()
-    if model.dtype == torch.bfloat16 and model.config.model_type != "detr":
+    if device.dtype == torch.bfloat16 and model.config.model_type != "detr":
         _register()
         model.config.vision_config._attn_implementation = ATTENTION
     _fold_norms(model)

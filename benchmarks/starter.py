@@ -62,10 +62,10 @@ def grounder(models: Models, data: Path, rows: Sequence[Row], progress: Progress
 def decisions(finder: Finder, data: Path, general: list[Row], more: list[Row], progress: Progress) -> Checkpoint:
     rows = general + more
     photos, placed = units_of(data, rows), list(layouts(data, "layouts-train"))[::3]
-    lessons = [lesson for unit in [*photos, *placed] for lesson in unit.lessons]
-    cases = text_cases(finder, [*lessons, *_joined(placed)])
-    # A layout's sentence always has one box, so it would teach that "women" and "carrots" are singular.
-    cases["many"] = text_cases(finder, (lesson for unit in photos for lesson in unit.lessons))["many"]
+    cases = text_cases(finder, (lesson for unit in photos for lesson in unit.lessons))
+    # Layouts teach only where to divide. Each sentence has one box, which would make "women" and "carrots" singular.
+    on_layouts = [lesson for unit in placed for lesson in unit.lessons]
+    cases["divides"] += text_cases(finder, [*on_layouts, *_joined(placed)])["divides"]
     finder = finder.with_checkpoint(refitted(finder, cases, 3))
 
     # Those two kinds have no false counterparts, so the probe would learn their wording.

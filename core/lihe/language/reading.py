@@ -207,7 +207,8 @@ def _mentions(words: Sequence[Word], start: int, noun: str) -> list[Mention]:
         chunk = [words[index] for index in indices]
         if not names or all(word.is_participle for word in chunk):
             continue
-        if [word.text for word in words[indices[-1] + 1 :][:1]] in (["one"], ["ones"]):
+        end = indices[-1] + 1
+        if end < len(words) and words[end].text in ("one", "ones"):
             chunk.append(Word(noun, ""))
         elif chunk[-1].text in COLOURS and indices[0] and words[indices[0] - 1].text in ("in", "wearing"):
             chunk.append(Word("clothes", ""))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched
 
 from lihe.analysis.cases import Case, Opinion, Remark
 from lihe.analysis.causes import CAUSES
@@ -95,7 +95,7 @@ class WorkspaceStudy:
         for run in filter(None, (chosen.run, chosen.against)):
             workspace.runs.get(run)
         stream = workspace.items.stream(chosen.reviewed, run=chosen.run)
-        while batch := list(islice(stream, BATCH)):
+        for batch in batched(stream, BATCH, strict=False):
             ids = [item.id for item in batch]
             rivals = workspace.items.get_many(ids, run=chosen.against) if chosen.against else []
             answered = {rival.id: rival for rival in rivals if rival.prediction}

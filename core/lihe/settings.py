@@ -44,7 +44,7 @@ class Settings(BaseSettings):
     timeout: float = Field(120.0, gt=0)  # seconds for one reply of the prompted decoupler
 
     device: str = "auto"
-    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
     batch_photos: int | None = Field(None, ge=1)  # through a network at once; None leaves it to the device
     cache_gb: float = Field(10.0, ge=0)
 

@@ -1,5 +1,6 @@
 """Where the frozen networks run, and at what precision."""
 
+import platform
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +13,7 @@ from lihe.errors import ModelError
 class Device:
     place: torch.device
     dtype: torch.dtype
+    int8: bool = False  # for the large linear layers; all else is in `dtype`
 
     @classmethod
     def choose(cls, name: str = "auto", precision: str = "auto") -> Device:
@@ -22,11 +24,19 @@ class Device:
         except (RuntimeError, AssertionError, ImportError) as error:
             cause = str(error).splitlines()[0]
             raise ModelError(f'The device "{name}" cannot be used ({cause}). Try "auto" or "cpu".') from error
-        return cls(place, fastest(place) if precision == "auto" else getattr(torch, precision))
+        if precision == "auto":
+            precision = fastest(place)
+        if precision != "int8":
+            return cls(place, getattr(torch, precision))
+        if not is_x86(place):
+            raise ModelError(
+                f'The precision "int8" is only for x86 processors, and the device is "{name}". Try "auto".'
+            )
+        return cls(place, torch.float32, int8=True)
 
     @property
     def precision(self) -> str:
-        return str(self.dtype).removeprefix("torch.")
+        return "int8" if self.int8 else str(self.dtype).removeprefix("torch.")
 
     def pin(self, tensor: Tensor) -> Tensor:
         """In memory from which a GPU can copy it while the processor goes on."""
@@ -48,11 +58,18 @@ class Device:
         return f"{name}, {self.precision}"
 
 
-def fastest(place: torch.device) -> torch.dtype:
+def is_x86(place: torch.device) -> bool:
+    return place.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
+
+
+def fastest(place: torch.device) -> str:
+    """The name of a precision."""
     if place.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
     if place.type == "mps":
-        return torch.float16
+        return "float16"
     # A processor without these instructions emulates bfloat16, more slowly than it runs float32.
     abilities = torch.cpu.get_capabilities()
-    return torch.bfloat16 if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else torch.float32
+    if abilities.get("avx512_bf16") or abilities.get("amx_bf16"):
+        return "bfloat16"
+    return "int8" if abilities.get("avx2") else "float32"

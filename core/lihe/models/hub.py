@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from lihe.errors import LiheError, ModelError
 from lihe.models.device import Device
-from lihe.models.tuning import tune
+from lihe.models.tuning import tune, widen
 from lihe.progress import Progress
 
 # Safetensors only: a pickled model can run code.
@@ -71,16 +71,16 @@ class Pretrained:
         logging.disable_progress_bar()
         logging.set_verbosity_error()
         # Weights that are stored in half precision are widened last, as a tuned layer does that only if it runs.
-        widen = device.dtype == torch.float32
+        wide = device.dtype == torch.float32
         with loading(self.name):
             model, report = kind.from_pretrained(
-                self.folder, dtype="auto" if widen else device.dtype, use_safetensors=True, output_loading_info=True
+                self.folder, dtype="auto" if wide else device.dtype, use_safetensors=True, output_loading_info=True
             )
             if missing := sorted(report["missing_keys"]):
                 # transformers would fill them with random numbers.
                 raise ModelError(f'The model "{self.name}" is not a {kind.__name__}: it lacks {missing[0]}.')
             tune(model.to(device.place).eval().requires_grad_(False), device)
-            return model.float() if widen else model
+            return widen(model) if wide else model
 
 
 def _reporting(stage: str, progress: Progress) -> type[tqdm]:

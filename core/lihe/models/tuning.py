@@ -1,15 +1,17 @@
-"""The same arithmetic, laid out so that a processor does it faster."""
+"""Frozen networks, laid out so that a processor runs them faster."""
 
-import platform
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from lihe.models.device import Device, fastest
+from lihe.models.device import Device, fastest, is_x86
+from lihe.models.int8 import BLOCK, Int8Linear
 
 KNOWN = ("owlvit", "detr", "idefics3")
+# DETR would gain little, and its boxes must be exact. Checkpoints hold OWL-ViT's text vectors, for any machine.
+IN_INT8 = ("owlvit.vision_model.", "model.vision_model.", "model.text_model.")
 ATTENTION = "head_by_head"
 LONG = 256  # tokens; below this, one fused call is faster
 
@@ -30,21 +32,45 @@ class PackedLinear(nn.Module):
 
 def tune(model: Any, device: Device) -> None:
     """In place, for a frozen `transformers` model. Other architectures and devices are left as they are."""
-    on_x86 = device.place.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
-    if not (on_x86 and device.dtype in (torch.float32, fastest(device.place)) and model.config.model_type in KNOWN):
+    native = device.precision in ("float32", "int8", fastest(device.place))
+    if not (is_x86(device.place) and native and model.config.model_type in KNOWN):
         return
-    parent: Any
-    for stack in [module for module in model.modules() if isinstance(module, nn.ModuleList) and len(module) > 3]:
-        for parent in list(stack.modules()):
-            for name, child in parent.named_children():
-                if type(child) is nn.Linear:
-                    setattr(parent, name, PackedLinear(child))
-            if type(getattr(parent, "activation_fn", None)).__name__ == "GELUTanh" and hasattr(parent, "fc1"):
-                parent.fc1.fused, parent.activation_fn = ("gelu", [], "tanh"), nn.Identity()
+    for path, stack in list(model.named_modules()):
+        if isinstance(stack, nn.ModuleList) and len(stack) > 3:
+            for parent in list(stack.modules()):
+                _replace_linears(parent, int8=device.int8 and path.startswith(IN_INT8))
     if device.dtype == torch.bfloat16 and model.config.model_type != "detr":
         _register()
         model.config.vision_config._attn_implementation = ATTENTION
     _fold_norms(model)
+
+
+def widen(model: Any) -> Any:
+    """To float32. The VLM's two vocabulary tables stay on the disk until they are read, which saves half a gigabyte."""
+    if model.config.model_type != "idefics3":
+        return model.float()
+    words, head = model.get_input_embeddings(), model.get_output_embeddings()
+    for tensor in chain(model.parameters(), model.buffers()):
+        if tensor.is_floating_point() and tensor is not words.weight and tensor is not head.weight:
+            tensor.data = tensor.data.float()
+
+    def widen_head(*_: object) -> None:
+        head.float()
+
+    words.register_forward_hook(lambda layer, inputs, rows: rows.float())
+    head.register_forward_pre_hook(widen_head)
+    return model
+
+
+def _replace_linears(parent: Any, *, int8: bool) -> None:
+    for name, child in parent.named_children():
+        if type(child) is nn.Linear:
+            setattr(parent, name, Int8Linear(child) if int8 and child.in_features % BLOCK == 0 else PackedLinear(child))
+    if type(getattr(parent, "activation_fn", None)).__name__ == "GELUTanh" and hasattr(parent, "fc1"):
+        if isinstance(parent.fc1, PackedLinear):
+            parent.fc1.fused, parent.activation_fn = ("gelu", [], "tanh"), nn.Identity()
+        else:
+            parent.activation_fn = nn.GELU()  # six times as fast, and within 0.0005 of it
 
 
 def _register() -> None:

@@ -7,7 +7,7 @@ from torch import nn
 from lihe import Settings
 from lihe.errors import ModelError
 from lihe.models.device import Device, is_x86
-from lihe.models.int8 import Int8Linear
+from lihe.models.linears import Int8Linear
 from lihe.models.scene import Models
 from lihe.photos import Photo
 
@@ -72,3 +72,10 @@ def test_the_real_anchors_stay_near_float32_and_each_precision_keeps_its_own(pho
     assert torch.equal(texts, same)
     best = [each.boxes[each.logits(texts).argmax(1)] for each in (rounded, exact)]
     torch.testing.assert_close(*best, atol=0.01, rtol=0)
+
+
+def test_the_real_language_model_is_not_rounded(photos):
+    rounded, exact = (Models(Settings(device="cpu", precision=precision)).vlm for precision in ("int8", "float32"))
+    tokens = rounded.look([rounded.prepare(Photo.open(photos["coffee"]).picture)])
+    said, same = (vlm.ask(vlm.view(tokens, 4), [["Is there a cup?"]])[0].float() for vlm in (rounded, exact))
+    assert errors(said, same).max() < 1e-3

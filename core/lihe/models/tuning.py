@@ -7,27 +7,18 @@ import torch
 from torch import Tensor, nn
 
 from lihe.models.device import Device, fastest, is_x86
-from lihe.models.int8 import BLOCK, Int8Linear
+from lihe.models.linears import HalfLinear, Int8Linear, PackedLinear
 
 KNOWN = ("owlvit", "detr", "idefics3")
-# DETR would gain little, and its boxes must be exact. Checkpoints hold OWL-ViT's text vectors, for any machine.
-IN_INT8 = ("owlvit.vision_model.", "model.vision_model.", "model.text_model.")
+# What "int8" changes. Rounding the language model's weights would shift every answer of the probe the same way.
+# DETR would gain little, and checkpoints carry OWL-ViT's text vectors to other machines.
+IN_INT8: dict[str, type[nn.Module]] = {
+    "owlvit.vision_model.encoder.layers": Int8Linear,
+    "model.vision_model.encoder.layers": Int8Linear,
+    "model.text_model.layers": HalfLinear,
+}
 ATTENTION = "head_by_head"
 LONG = 256  # tokens; below this, one fused call is faster
-
-
-class PackedLinear(nn.Module):
-    """oneDNN would otherwise rearrange the weights at every call, which for a short text is most of the work."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.weight, self.bias = linear.weight.data, linear.bias
-        self.fused: tuple[str, list[float], str] = ("none", [], "")
-
-    def forward(self, features: Tensor) -> Tensor:
-        if not self.weight.is_mkldnn:  # not before: a layer that never runs then stays on the disk
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.to(features.dtype))
-        return torch.ops.mkldnn._linear_pointwise(features, self.weight, self.bias, *self.fused)
 
 
 def tune(model: Any, device: Device) -> None:
@@ -38,11 +29,15 @@ def tune(model: Any, device: Device) -> None:
     for path, stack in list(model.named_modules()):
         if isinstance(stack, nn.ModuleList) and len(stack) > 3:
             for parent in list(stack.modules()):
-                _replace_linears(parent, int8=device.int8 and path.startswith(IN_INT8))
+                _replace_linears(parent, IN_INT8.get(path, PackedLinear) if device.int8 else PackedLinear)
     if device.dtype == torch.bfloat16 and model.config.model_type != "detr":
         _register()
         model.config.vision_config._attn_implementation = ATTENTION
     _fold_norms(model)
+    for module in model.modules():
+        # This also leaves a tower's tokens in rows. Else each of its layers would transpose them, twice.
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
 
 
 def widen(model: Any) -> Any:
@@ -62,10 +57,10 @@ def widen(model: Any) -> Any:
     return model
 
 
-def _replace_linears(parent: Any, *, int8: bool) -> None:
+def _replace_linears(parent: Any, kind: type[nn.Module]) -> None:
     for name, child in parent.named_children():
         if type(child) is nn.Linear:
-            setattr(parent, name, Int8Linear(child) if int8 and child.in_features % BLOCK == 0 else PackedLinear(child))
+            setattr(parent, name, kind(child))
     if type(getattr(parent, "activation_fn", None)).__name__ == "GELUTanh" and hasattr(parent, "fc1"):
         if isinstance(parent.fc1, PackedLinear):
             parent.fc1.fused, parent.activation_fn = ("gelu", [], "tanh"), nn.Identity()
@@ -102,6 +97,6 @@ def _fold_norms(model: Any) -> None:
             if isinstance(conv, nn.Conv2d) and conv.bias is None and "FrozenBatchNorm" in type(norm).__name__:
                 scale = norm.weight.float() * (norm.running_var.float() + 1e-5).rsqrt()
                 weight, bias = conv.weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
-                conv.weight = nn.Parameter(weight.to(conv.weight.dtype, memory_format=torch.channels_last), False)
+                conv.weight = nn.Parameter(weight.to(conv.weight.dtype), False)
                 conv.bias = nn.Parameter(bias.to(conv.weight.dtype), False)
                 setattr(parent, name, nn.Identity())

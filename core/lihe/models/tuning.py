@@ -41,12 +41,17 @@ def tune(model: Any, device: Device) -> None:
 
 
 def widen(model: Any) -> Any:
-    """To float32. The VLM's two vocabulary tables stay on the disk until they are read, which saves half a gigabyte."""
+    """To float32, with as little as possible kept in memory."""
+    tensors = [tensor for tensor in chain(model.parameters(), model.buffers()) if tensor.is_floating_point()]
     if model.config.model_type != "idefics3":
-        return model.float()
+        # Copies, so that the file is let go once the linear layers have converted their own weights.
+        for tensor in tensors:
+            tensor.data = tensor.data.to(torch.float32, copy=True)
+        return model
+    # Much of the VLM never runs, and its two vocabulary tables stay on the disk until they are read.
     words, head = model.get_input_embeddings(), model.get_output_embeddings()
-    for tensor in chain(model.parameters(), model.buffers()):
-        if tensor.is_floating_point() and tensor is not words.weight and tensor is not head.weight:
+    for tensor in tensors:
+        if tensor is not words.weight and tensor is not head.weight:
             tensor.data = tensor.data.float()
 
     def widen_head(*_: object) -> None:

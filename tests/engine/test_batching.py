@@ -2,7 +2,9 @@
 
 import io
 import json
+import multiprocessing
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 import torch
@@ -15,7 +17,9 @@ from lihe.models.scene import Scene
 from lihe.photos import Photo
 from lihe.tasks.labelling import label_rows
 from random_models import write_random_models
+from second_device import answers_and_waits
 
+SIDE = 160
 ASKED = [["the cup and the spoon", "two dogs"], ["everyone except the woman in red"], [], ["a cat", "the left cat"]]
 
 
@@ -46,7 +50,7 @@ def small(photos, tmp_path_factory):
         return made
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("lihe.models.detectors.SIDE", 160)
+        patch.setattr("lihe.models.detectors.SIDE", SIDE)
         yield make
     shutil.rmtree(folder)
 
@@ -95,6 +99,17 @@ def test_a_batch_gets_the_same_answers_with_one_pass_of_each_network(small, mixe
         hook.remove()
     assert passes == [3] * 4  # the VLM reads the photos, and then the questions
     torch.testing.assert_close(list(map(numbers, together)), list(map(numbers, alone)), atol=3e-4, rtol=0)
+
+
+def test_another_device_gives_the_same_answers_and_is_waited_for_by_the_batch(small, mixed, alone):
+    def copies(photos, mark):
+        return [(Photo("", photo.data + bytes([mark, n])), ASKED[0]) for n, photo in enumerate(photos)]
+
+    batches = [list(zip(mixed, ASKED, strict=True)), copies(mixed[:2], 1), copies(mixed, 2)]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        (answers, _), (_, few), (_, many) = process.submit(answers_and_waits, small(4).settings, SIDE, batches).result()
+    torch.testing.assert_close(list(map(numbers, answers)), list(map(numbers, alone)), atol=3e-4, rtol=0)
+    assert 0 < few == many
 
 
 def test_questions_that_take_several_passes_go_back_to_their_own_photos(small, mixed, monkeypatch):

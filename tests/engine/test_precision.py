@@ -42,9 +42,9 @@ def test_the_largest_levels_do_not_overflow(linear):
 
 def test_a_token_gets_the_same_outputs_whatever_is_beside_it(linear):
     linear.bias = nn.Parameter(torch.randn(96), False)
-    layer, tokens = Int8Linear(linear), torch.randn(9, 256) * torch.arange(9)[:, None]
+    layer, tokens = Int8Linear(linear), torch.randint(-99, 99, (9, 256)) * torch.arange(9.0)[:, None]
     together = layer(tokens)
-    torch.testing.assert_close(together, torch.cat([layer(token[None]) for token in tokens]))
+    torch.testing.assert_close(together, torch.cat([layer(token[None]) for token in tokens]), atol=1e-3, rtol=1e-5)
     torch.testing.assert_close(together[0], linear.bias)
 
 

@@ -72,7 +72,7 @@ def _mixed(rows: Tensor) -> Tensor:
 
     A few channels are far larger than the rest, and would take all the levels. Spreading them halves the error.
     """
-    return (rows.reshape(-1, BLOCK) @ _rotation()).view(-1, rows.shape[-1])
+    return (rows.unflatten(-1, (-1, BLOCK)) @ _rotation()).view(-1, rows.shape[-1])
 
 
 def _steps(rows: Tensor, levels: int) -> Tensor:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from format_cases import REVIEWED, SIZE, STORED, TWO_WAY, bring, picture, red_box, save
@@ -39,6 +39,7 @@ answers = st.lists(
 
 @settings(seeded, max_examples=20)
 @given(answers, st.sampled_from([None, "train", "testA"]))
+@example([("#N/A", []), ("'#REF!", []), ("#NAME?", [])], None)
 def test_any_rows_come_back_from_every_two_way_format(said, split):
     with tempfile.TemporaryDirectory() as folder, Workspace(Path(folder, "workspace")) as workspace:
         rows = [{"image": "a.jpg", "expression": text, "boxes": found, "split": split} for text, found in said]
@@ -50,6 +51,16 @@ def test_any_rows_come_back_from_every_two_way_format(said, split):
             assert back.keys() == dict(said).keys(), name
             for text, found in said:
                 np.testing.assert_allclose(back[text], found, atol=0.01, err_msg=name)
+
+
+@pytest.mark.parametrize("name", ["csv", "xlsx"])
+def test_text_that_reads_like_a_spreadsheet_error_is_told_from_one(workspace, tmp_path, name):
+    bring(workspace, tmp_path, [{"image": "a.jpg", "expression": "#REF!", "boxes": [], "note": "#N/A"}])
+    export(workspace, out := tmp_path / f"out.{name}", name, Choice(photos=False))
+    (row,) = [record.row for record in read_rows(out)]
+    assert (row.expression, row.extras["note"]) == ("#REF!", "#N/A")
+    (failed := tmp_path / "failed.csv").write_text("image,expression\na.jpg,#REF!")
+    assert "spreadsheet error #REF!" in next(iter(read_rows(failed))).reason
 
 
 @settings(seeded, max_examples=40)

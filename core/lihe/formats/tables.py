@@ -20,7 +20,8 @@ OTHER_NAMES = {
 }
 OWN_KEYS = {key.replace("_", ""): key for key in (*Row.model_fields, *PROVENANCE_KEYS)}
 LISTS = ("boxes", "phrases", "scores", "unplaced")
-SHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
+# Bare, it is a formula that failed. Text that reads so is written with one more apostrophe.
+SHEET_ERROR = re.compile(r"('*)#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 
 
 def header(cells: Sequence[Any]) -> list[str] | None:
@@ -53,9 +54,9 @@ def record(number: int, keys: list[str], cells: Sequence[Any], unit: str) -> Rec
     if not filled:
         return None
     fields = {keys[index]: value for index, value in filled if index < len(keys) and keys[index]}
-    for key in [key for key in fields if key in Row.model_fields]:
+    for key, value in fields.items():
         try:
-            fields[key] = _typed(key, fields[key])
+            fields[key] = _typed(key, value)
         except ValueError as error:
             return Refusal(number, f"{key}: {error}", fields, unit=unit)
     for key in OTHER_NAMES:
@@ -72,8 +73,12 @@ def _stripped(cell: Any) -> Any:
 
 def _typed(key: str, value: Any) -> Any:
     text = str(value)
-    if text in SHEET_ERRORS:
-        raise ValueError(f"the cell holds the spreadsheet error {text}")
+    if error := SHEET_ERROR.fullmatch(text):
+        if not error[1] and key in Row.model_fields:
+            raise ValueError(f"the cell holds the spreadsheet error {text}")
+        value = text = text.removeprefix("'")
+    if key not in Row.model_fields:
+        return value
     if key in LISTS:
         try:
             return from_json(text.encode())
@@ -88,6 +93,8 @@ def _typed(key: str, value: Any) -> Any:
 
 
 def cell(value: Any) -> Any:
+    if isinstance(value, str) and SHEET_ERROR.fullmatch(value):
+        return f"'{value}"
     return json_text(value) if isinstance(value, list | dict | bool) else value
 
 

@@ -64,7 +64,8 @@ def main(data: Path, photos: int = 8, precision: str = "auto") -> None:
         device, warm = engine.models.device, next(files).read_bytes()
         print(f"{device}, {torch.get_num_threads()} threads")
         engine.ground_many(Photo("", warm), [next(said) for _ in range(EACH)])
-        builds = (GroundingDino(Device(device.place, dtype)) for dtype in {torch.float32, device.dtype})
+        dtypes = {torch.float32, Device.choose(str(device.place)).dtype}  # whichever precision this tool is given
+        builds = (GroundingDino(Device(device.place, dtype)) for dtype in dtypes)
         dino = min(builds, key=lambda build: min(seconds(partial(build, warm)) for _ in range(2)))
 
         # Photo by photo, so that both meet the same load.
